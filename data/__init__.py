@@ -1,0 +1,1 @@
+"""The data sets and weights that are installed with ulmfit."""
