@@ -1,0 +1,42 @@
+"""ULMFiT (Howard and Ruder 2018) on fastai: pretrain a language model, tune it on a task, then tune a classifier.
+
+Names are imported on first use, so that reading data or asking for help never waits for torch.
+"""
+
+import warnings
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+_MODULES = {
+    "callbacks.best": ["KeepBest"],
+    "callbacks.rates": ["CosineLR", "CyclicalLR", "DiscriminativeLR", "ScheduleLR", "SlantedTriangularLR"],
+    "callbacks.thawing": ["ChainThaw", "GradualUnfreeze"],
+    "classifier": ["Classifier"],
+    "data.dataset": ["TextData"],
+    "data.loading": ["load"],
+    "data.tokenizer": ["Tokenizer"],
+    "errors": ["DivergedError", "UsageError"],
+    "factories": ["classifier_learner", "lm_learner"],
+    "history": ["History"],
+    "pretraining": ["pretrain"],
+    "recipes": ["Recipe", "Stage"],
+    "results": ["Report", "Scores"],
+    "training": ["train"],
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names}
+__all__ = sorted(_HOMES)
+
+# Importing fastai sets this off, and a user can do nothing about it.
+warnings.filterwarnings("ignore", "`torch.jit.script` is deprecated")
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'ulmfit' has no attribute {name!r}")
+    return getattr(import_module(f"ulmfit.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

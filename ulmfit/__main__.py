@@ -1,0 +1,3 @@
+from ulmfit.cli import main
+
+main()

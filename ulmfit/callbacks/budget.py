@@ -1,0 +1,80 @@
+"""Pretraining's clock: its budget, its schedule and its checkpoints."""
+
+import time
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import torch
+
+from ulmfit.atomic import replacing
+from ulmfit.callbacks.base import TrainingCallback
+from ulmfit.progress import bar, note
+from ulmfit.schedules import trapezoid
+
+
+@dataclass
+class Spent:
+    steps: int = 0
+    seconds: float = 0
+    tokens: int = 0
+
+
+class SpendBudget(TrainingCallback):
+    """Counts towards `most_steps` or `most_seconds`, whichever ends first, resuming from `checkpoint` if it exists."""
+
+    order = 70
+
+    def __init__(self, most_steps: float, most_seconds: float, checkpoint: Path) -> None:
+        self.spent, self.most_steps, self.most_seconds, self.checkpoint = Spent(), most_steps, most_seconds, checkpoint
+
+    @property
+    def used(self) -> float:
+        return min(1, max(self.spent.steps / self.most_steps, self.spent.seconds / self.most_seconds))
+
+    def before_train(self) -> None:
+        if self.checkpoint.exists():
+            self.restore()
+            note(f"Resuming after {self.spent.tokens:,} tokens.")
+        self.ticked = self.saved = time.monotonic()
+        layout = "{l_bar}{bar}| {elapsed}<{remaining}{postfix}"
+        self.meter = bar(total=1, initial=self.used, desc="Pretraining", bar_format=layout)
+
+    def before_batch(self) -> None:
+        self.learn.opt.set_hyper("lr", self.learn.lr * trapezoid(self.used))
+
+    def after_batch(self) -> None:
+        spent, now = self.spent, time.monotonic()
+        spent.steps += 1
+        spent.tokens += self.learn.xb[0].numel()
+        spent.seconds += now - self.ticked
+        self.ticked = now
+        self.meter.set_postfix_str(f"{spent.tokens:,} tokens, loss {float(self.learn.smooth_loss):.3f}", refresh=False)
+        self.meter.update(self.used - self.meter.n)
+        # A kill loses at most five minutes, and less early in the run.
+        if now - self.saved > min(300, 3 + spent.seconds / 5):
+            self.store()
+
+    def after_train(self) -> None:
+        self.meter.close()
+        self.store()
+
+    def store(self) -> None:
+        state = {
+            "spent": asdict(self.spent),
+            "weights": self.learn.model.state_dict(),
+            "hidden": self.learn.model.encoder.hidden,
+            "optimizer": self.learn.opt.state_dict()["state"],
+            "random": torch.get_rng_state(),
+        }
+        with replacing(self.checkpoint) as new:
+            torch.save(state, new)
+        self.saved = time.monotonic()
+
+    def restore(self) -> None:
+        model, optimizer = self.learn.model, self.learn.opt
+        state = torch.load(self.checkpoint, map_location=self.learn.dls.device, weights_only=True)
+        self.spent = Spent(**state["spent"])
+        model.load_state_dict(state["weights"])
+        model.encoder.hidden = [(h.to(model.encoder.dtype), c.to(model.encoder.dtype)) for h, c in state["hidden"]]
+        optimizer.load_state_dict({"state": state["optimizer"], "hypers": optimizer.hypers})
+        torch.set_rng_state(state["random"].cpu())

@@ -1,0 +1,19 @@
+"""AR and TAR (Merity et al. 2017) for texts of unequal length."""
+
+from fastai.callback.rnn import RNNRegularizer
+from torch import Tensor
+
+
+class MaskedRegularizer(RNNRegularizer):
+    """Penalises large states (`alpha`) and quickly changing ones (`beta`). fastai's would count padding too."""
+
+    def after_loss(self) -> None:
+        states, real = self.learn.rnn.raw_out, ~self.learn.model[1].padding
+        if self.alpha:
+            self.learn.loss_grad += self.alpha * mean_square(states, real)
+        if self.beta:
+            self.learn.loss_grad += self.beta * mean_square(states.diff(dim=1), real[:, 1:])
+
+
+def mean_square(values: Tensor, real: Tensor) -> Tensor:
+    return (values.square().mean(-1) * real).sum() / real.sum().clamp(min=1)

@@ -1,0 +1,122 @@
+"""Callbacks that choose which layer groups train."""
+
+from collections.abc import Container
+
+from fastai.callback.core import CancelFitException
+from fastai.learner import Learner
+from fastai.torch_core import norm_types
+
+from ulmfit.callbacks.base import Steering
+from ulmfit.callbacks.best import BestWeights, check_patience
+from ulmfit.errors import require
+from ulmfit.thawing import Phase, chain, gradual_phase
+
+
+def train_only(learn: Learner, trainable: Container[int]) -> None:
+    """Let these groups learn, and hold every number in the others still. Frozen groups keep their dropout."""
+    for number, group in enumerate(learn.opt.param_lists):
+        for param in group:
+            param.requires_grad_(number in trainable)
+            if number not in trainable:
+                param.grad = None  # fastai's optimizers decay whatever has a gradient, even one of zeros.
+    for module in learn.model.modules():
+        if isinstance(module, norm_types) and module.weight is not None:
+            module.train(module.weight.requires_grad)  # Or its running statistics would move.
+
+
+class Thawing(Steering):
+    """Applies `phase()` before each batch."""
+
+    job = "which groups train"
+    applied: Phase | None = None
+
+    def phase(self) -> Phase:
+        raise NotImplementedError
+
+    @property
+    def groups(self) -> int:
+        return len(self.learn.opt.param_lists)
+
+    def before_train(self) -> None:
+        super().before_train()
+        self.applied = None  # fastai has just put every norm layer back into training mode.
+
+    def before_batch(self) -> None:
+        if (phase := self.phase()) != self.applied:
+            train_only(self.learn, phase.trainable)
+            self.applied = phase
+        super().before_batch()
+
+
+class GradualUnfreeze(Thawing):
+    """Trains the top group, and adds the next one down after `every` epochs, which may be a fraction.
+
+    Groups that are already training keep the optimizer's momentum.
+    """
+
+    def __init__(self, every: float = 1) -> None:
+        require(every > 0, f"every is a number of epochs, so it must be above 0, not {every}.")
+        self.every = every
+
+    def phase(self) -> Phase:
+        return gradual_phase(self.step, self.steps, self.groups, self.every * self.steps_per_epoch)
+
+
+class ChainThaw(Thawing):
+    """Trains the top group, then each other group alone from the bottom, then all, each with a fresh optimizer.
+
+    A phase lasts one epoch, and the last has the rest. With `patience`, a phase may use an equal share of the epochs
+    left. It ends sooner once the validation loss has not improved for that many, and the best weights are reloaded.
+    `body_scale` scales the rate after the first phase.
+    """
+
+    links: list[frozenset[int]]
+    kept: BestWeights | None = None
+
+    def __init__(self, patience: int | None = None, body_scale: float = 1) -> None:
+        check_patience(patience)
+        require(body_scale > 0, f"body_scale must be above 0, not {body_scale}.")
+        self.patience, self.body_scale = patience, body_scale
+        self.before_fit()
+
+    def before_fit(self) -> None:
+        self.links, self.kept = [], None
+
+    def before_train(self) -> None:
+        super().before_train()
+        if not self.links:
+            self.links = chain(self.groups)
+            epochs = self.learn.n_epoch - self.learn.epoch
+            needed = len(self.links)
+            require(epochs >= needed, f"Chain-thaw has {needed} phases, so it needs {needed} epochs, not {epochs}.")
+            self.kept = BestWeights(self.learn.model, "valid_loss") if self.patience else None
+            self.begin(link=0, epoch=self.learn.epoch)
+
+    def begin(self, link: int, epoch: int) -> None:
+        epochs_left, phases_left = self.learn.n_epoch - epoch, len(self.links) - link
+        length = epochs_left // phases_left if self.patience or phases_left == 1 else 1
+        self.link, self.first_epoch, self.stop_epoch = link, epoch, epoch + length
+        self.learn.opt.clear_state()
+
+    def phase(self) -> Phase:
+        per_epoch = self.steps_per_epoch
+        return Phase(self.links[self.link], self.first_epoch * per_epoch, self.stop_epoch * per_epoch)
+
+    def scale(self) -> float:
+        return self.body_scale if self.link else 1
+
+    def after_epoch(self) -> None:
+        if not self.links:
+            return
+        if self.kept:
+            self.kept.offer(self.epoch_scores())
+        next_epoch = self.learn.epoch + 1
+        if next_epoch == self.stop_epoch or (self.kept and self.kept.waited == self.patience):
+            if self.kept:
+                self.kept.restore()
+            if self.link + 1 < len(self.links):
+                self.begin(self.link + 1, next_epoch)
+            elif next_epoch < self.stop_epoch:
+                raise CancelFitException
+
+    after_fit = before_fit

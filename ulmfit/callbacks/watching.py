@@ -1,0 +1,100 @@
+"""Callbacks that watch a fit: they record it, show it, or stop it when it blows up."""
+
+import math
+import time
+
+from ulmfit.callbacks.base import TrainingCallback
+from ulmfit.errors import DivergedError
+from ulmfit.history import Epoch, Step
+from ulmfit.progress import bar, note
+
+
+class RecordHistory(TrainingCallback):
+    """Adds every step and epoch of training to `learn.history`."""
+
+    order = 55
+
+    def __init__(self, stage: str, groups: list[str]) -> None:
+        self.stage, self.groups, self.unfinished = stage, groups, False
+
+    def before_fit(self) -> None:
+        self.unfinished = False
+
+    def after_batch(self) -> None:
+        if self.sweeping:
+            return
+        rates = dict(zip(self.groups, self.rates.tolist(), strict=True))
+        groups = zip(self.groups, self.learn.opt.param_lists, strict=True)
+        frozen = tuple(name for name, params in groups if not any(param.requires_grad for param in params))
+        self.learn.history.steps.append(Step(self.stage, self.learn.epoch, self.learn.loss.item(), rates, frozen))
+        self.unfinished = True
+
+    def after_epoch(self) -> None:
+        if self.unfinished:
+            history = self.learn.history
+            history.epochs.append(Epoch(self.stage, self.learn.epoch, len(history.steps), self.epoch_scores()))
+            self.unfinished = False
+
+
+class PlainLosses(TrainingCallback):
+    """Has fastai's recorder keep each step's loss as a float.
+
+    A small tensor that outlives its step splits the freed memory around it, and the heap grows by megabytes a step.
+    """
+
+    order = 51
+
+    def after_batch(self) -> None:
+        losses = self.learn.recorder.losses
+        losses[-1] = float(losses[-1])
+
+
+class ShowProgress(TrainingCallback):
+    """A bar for each epoch and a line after it, on standard error, which fastai's own bars cannot use."""
+
+    order = 56
+
+    def before_train(self) -> None:
+        self.began = time.monotonic()
+        self.title = f"  epoch {self.learn.epoch + 1:{len(str(self.learn.n_epoch))}}/{self.learn.n_epoch}"
+        self.meter = bar(total=self.steps_per_epoch, desc=self.title, unit=" batches")
+
+    def after_batch(self) -> None:
+        self.meter.set_postfix_str(f"loss {float(self.learn.smooth_loss):.3f}", refresh=False)
+        self.meter.update()
+
+    def after_epoch(self) -> None:
+        self.close()
+        step = self.learn.history.steps[-1]
+        live = [group for group in step.rates if group not in step.frozen]
+        training = " to ".join(dict.fromkeys([live[0], live[-1]])) if step.frozen else "all layers"
+        scores = "  ".join(f"{name.replace('_', ' ')} {value:.3f}" for name, value in self.epoch_scores().items())
+        note(f"{self.title}  {scores}  {time.monotonic() - self.began:3.0f} s  ({training})")
+
+    def close(self) -> None:
+        if "meter" in vars(self):
+            self.meter.close()
+
+
+class StopIfDiverged(TrainingCallback):
+    """Raises `DivergedError` once a loss is not a number, or is far worse than that of guessing."""
+
+    order = 57
+    # One confident mistake can dominate a small validation set, so that limit is the looser.
+    TRAIN_LIMIT, VALID_LIMIT = 5, 100
+
+    def __init__(self, outputs: int) -> None:
+        self.guessing = max(1, math.log(outputs))
+
+    def after_batch(self) -> None:
+        self.check(float(self.learn.smooth_loss), self.TRAIN_LIMIT)
+
+    def after_epoch(self) -> None:
+        self.check(self.epoch_scores().get("valid_loss", 0), self.VALID_LIMIT)
+
+    def check(self, loss: float, limit: float) -> None:
+        if not loss <= limit * self.guessing:
+            raise DivergedError(
+                f"Training diverged: the loss reached {loss:.3g}, so no model was saved. "
+                "Try again with a lower learning rate (--lr, or --lm-lr for the language-model stage)."
+            )

@@ -1,0 +1,1 @@
+"""Tables, splits, tokens and batches. Reading and splitting import no torch."""

@@ -1,0 +1,138 @@
+"""fastai loaders over texts that are already ids."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from fastai.data.core import DataLoaders, TfmdDL
+from fastai.data.transforms import Category, CategoryMap
+from fastai.text.data import LMTensorText, TensorText
+from fastai.torch_core import TensorCategory, TitledStr, display_df, to_device
+from fastcore.foundation import L
+from torch import Tensor
+
+from ulmfit.data.streams import StreamBatches
+from ulmfit.data.vocabulary import PAD_ID, Vocabulary
+from ulmfit.errors import require
+
+# Lengths are blurred by up to this factor before sorting, so that a text has new batch-mates in each epoch.
+LENGTH_BLUR = 1.2
+
+
+def pad(rows: Sequence[np.ndarray]) -> Tensor:
+    """One tensor for several texts, padded on the right."""
+    ids = np.full((len(rows), max(map(len, rows))), PAD_ID, np.int64)
+    for padded, row in zip(ids, rows, strict=True):
+        padded[: len(row)] = row
+    return torch.from_numpy(ids)
+
+
+@dataclass(frozen=True, repr=False)
+class EncodedTexts:
+    """A fastai data set. Each item is a text's ids, followed by its class's number if that is known."""
+
+    vocabulary: Vocabulary
+    items: list[tuple]
+    classes: Sequence[str] = ()
+    n_inp = 1
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __getitem__(self, position: int) -> tuple[Tensor, ...]:
+        ids, *target = self.items[position]
+        return TensorText(pad([ids])[0]), *map(TensorCategory, target)
+
+    @property
+    def vocab(self) -> list[str] | L:
+        """In fastai's form: the words, paired with the classes if there are any."""
+        words = list(self.vocabulary.words)
+        return L([words, CategoryMap(list(self.classes), sort=False)]) if self.classes else words
+
+    @property
+    def c(self) -> int:
+        return len(self.classes)
+
+    def decode(self, item: tuple[Tensor, ...], full: bool = True) -> tuple[str, ...]:
+        """An item or a prediction in words, for `show_batch` and `predict`."""
+        return tuple(self._words(part) if part.dim() else Category(self.classes[int(part)]) for part in item)
+
+    def _words(self, ids: Tensor) -> TitledStr:
+        return TitledStr(" ".join(self.vocabulary.words[i] for i in ids.tolist() if i != PAD_ID))
+
+    def new_empty(self) -> "EncodedTexts":
+        return replace(self, items=[])
+
+
+class ClassifierLoader(TfmdDL):
+    """Batches of texts of similar length, so that little work goes on padding."""
+
+    def get_idxs(self) -> list[int]:
+        lengths = np.array([len(item[0]) for item in self.dataset.items])
+        if not self.shuffle:
+            return np.argsort(-lengths, kind="stable").tolist()
+        random = np.random.default_rng(self.rng.getrandbits(64))
+        kept = random.permutation(len(lengths))[: len(self) * self.bs]
+        by_length = kept[np.argsort(lengths[kept] * random.uniform(1, LENGTH_BLUR, len(kept)))]
+        whole = len(kept) // self.bs * self.bs
+        return [
+            *random.permutation(by_length[:whole].reshape(-1, self.bs)).ravel().tolist(),
+            *by_length[whole:].tolist(),
+        ]
+
+    def __iter__(self) -> Iterator[tuple[Tensor, ...]]:
+        order = self.get_idxs()
+        for start in range(0, len(self) * self.bs, self.bs):
+            rows, *targets = zip(*(self.dataset.items[i] for i in order[start : start + self.bs]), strict=True)
+            yield to_device((TensorText(pad(rows)), *map(TensorCategory, targets)), self.device)
+
+    def show_results(self, b: tuple[Tensor, ...], out: Tensor, max_n: int = 9, trunc_at: int = 150) -> None:
+        """Texts, labels and predictions. fastai's own table for classifiers fails on a lookup."""
+        decoded = self.decode_batch((*b, out), max_n)
+        rows = [(text.truncate(trunc_at), *labels) for text, *labels in decoded]
+        display_df(pd.DataFrame(rows, columns=["text", *(["category"] if len(b) > 1 else []), "predicted"]))
+
+    def _retain_dl(self, b: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+        return TensorText(b[0]), *map(TensorCategory, b[1:])
+
+
+class LanguageModelLoader(TfmdDL):
+    """The texts joined into one stream, in a new order in each training epoch."""
+
+    def __init__(self, dataset: EncodedTexts, seq_len: int, **options: Any) -> None:
+        super().__init__(dataset, **options)
+        self.seq_len = seq_len
+        self.in_order = self._batches(range(len(dataset)))
+
+    def _batches(self, order: Iterable[int]) -> StreamBatches:
+        stream = np.concatenate([np.empty(0, np.int32), *(self.dataset.items[i][0] for i in order)])
+        return StreamBatches(stream, self.bs, self.seq_len)
+
+    def __len__(self) -> int:
+        return len(self.in_order)
+
+    def __iter__(self) -> Iterator[tuple[Tensor, ...]]:
+        for tokens, following in self._batches(self.get_idxs()) if self.shuffle else self.in_order:
+            yield to_device((LMTensorText(tokens), TensorText(following)), self.device)
+
+    def _one_pass(self) -> None:
+        # fastai learns a batch's types from one item, but here an item is a text and a batch is a pair.
+        self._n_inp, self._types = 1, {tuple: [LMTensorText, TensorText]}
+
+    def new(self, dataset: EncodedTexts | None = None, **options: Any) -> "LanguageModelLoader":
+        return super().new(dataset, **{"seq_len": self.seq_len, **options})
+
+
+class TextLoaders(DataLoaders):
+    """A training and a validation loader, which can make a third for new texts."""
+
+    def test_dl(self, test_items: Iterable[Any], with_labels: bool = False, **options: Any) -> TfmdDL:
+        """A loader for raw texts, or for items taken from another loader."""
+        texts = self.valid.dataset
+        test_items = test_items["text"] if hasattr(test_items, "columns") else test_items
+        items = [(*texts.vocabulary.encode_texts([item]),) if isinstance(item, str) else item for item in test_items]
+        require(not with_labels or all(len(item) == 2 for item in items), "Raw texts have no labels to load.")
+        return self.valid.new(replace(texts, items=items), bs=options.get("bs", self.valid.bs))

@@ -1,0 +1,73 @@
+"""A task's texts, labels and splits."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from ulmfit.data.tables import COLUMNS
+from ulmfit.errors import require
+
+if TYPE_CHECKING:
+    from ulmfit.data.tokenizer import Tokenizer, Tokens
+
+SPLITS = ("train", "valid", "test", "unlabelled")
+
+
+@dataclass(frozen=True, eq=False)
+class TextData:
+    """What `load` returns. `notes` has a sentence for each thing that was skipped or is worth knowing."""
+
+    name: str
+    frame: pd.DataFrame  # `COLUMNS`, and the `key` that equal texts share
+    notes: list[str]
+    text_column: str = "text"
+    label_column: str = "label"
+    valid_was_drawn: bool = False
+    _tokens: dict["Tokenizer", "Tokens"] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def __repr__(self) -> str:
+        counts = self.frame["split"].value_counts()
+        sizes = ", ".join(f"{counts[split]:,} {split}" for split in SPLITS if split in counts)
+        return f"{self.name}: {sizes}; {len(self.classes)} classes"
+
+    def to_frame(self) -> pd.DataFrame:
+        """The columns `text`, `label` and `split`, in the source's order. An unlabelled row's label is None."""
+        return self.frame[COLUMNS].copy()
+
+    def rows(self, *splits: str) -> pd.DataFrame:
+        """The rows of these splits, indexed by their position in the data."""
+        return self.frame[self.frame["split"].isin(splits)]
+
+    @cached_property
+    def classes(self) -> list[str]:
+        return sorted(set(self.rows("train", "valid")["label"]))
+
+    def language_model_rows(self) -> pd.DataFrame:
+        """All that a vocabulary or a language model may learn from: no held-out text, and no copy of one."""
+        rows = self.rows("train", "unlabelled")
+        return rows[~rows["key"].isin(set(self.rows("valid", "test")["key"]))]
+
+    def tokens(self, tokenizer: "Tokenizer", rows: pd.DataFrame) -> "Tokens":
+        """The tokens of some rows outside the test split. The texts are tokenized once, on the first call."""
+        if tokenizer not in self._tokens:
+            self._tokens[tokenizer] = tokenizer.pack(self.frame["text"].where(self.frame["split"] != "test", ""))
+        return self._tokens[tokenizer].take(rows.index)
+
+    def sample(self, n: int, balanced: bool = True, seed: int = 0) -> "TextData":
+        """Keep `n` training labels, and make the other training rows unlabelled.
+
+        Balanced, the classes take turns, and one that runs out leaves its turn to the rest.
+        """
+        train = self.rows("train")
+        require(0 < n <= len(train), f"{self.name} has {len(train):,} training labels, so it cannot keep {n:,}.")
+        order = train.iloc[np.random.default_rng(seed).permutation(len(train))]
+        turns = order.groupby("label").cumcount().sort_values(kind="stable")
+        frame = self.frame.copy()
+        frame.loc[(turns if balanced else order).index[n:], ["label", "split"]] = [None, "unlabelled"]
+        return replace(self, frame=frame, notes=[*self.notes, f"Kept {n:,} of the {len(train):,} training labels."])

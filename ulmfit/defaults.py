@@ -1,0 +1,72 @@
+"""The settings that a recipe leaves open, chosen from the amount of data. docs/training.md lists them."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ulmfit.models.architecture import SIZES, Architecture
+from ulmfit.recipes import Recipe, Stage
+
+PRETRAINING_LR = {"mini": 6e-3, "paper": 3e-3}
+LM_DROPOUT = 0.25
+CLASSIFIER_DROPOUT = 0.5
+
+
+@dataclass(frozen=True)
+class Amount:
+    """How much there is to learn from."""
+
+    rows: int
+    lm_tokens: int
+    classifier_tokens: int
+
+
+def pretraining_batch_size(tokens: int) -> int:
+    return 96 if tokens > 20_000_000 else lm_batch_size(tokens)
+
+
+def lm_batch_size(tokens: int) -> int:
+    return _power_of_two(math.sqrt(tokens) / 32, 4, 64)
+
+
+def batch_size(rows: int) -> int:
+    return _power_of_two(math.sqrt(rows) * 0.75, 8, 64)
+
+
+def complete(recipe: Recipe, amount: Amount, architecture: Architecture) -> Recipe:
+    """`recipe` with a number for every setting that it leaves open."""
+    small = architecture.n_hid <= SIZES["mini"].n_hid
+    lm = recipe.lm and _language_model(recipe.lm, amount, small)
+    return replace(recipe, lm=lm, classifier=_classifier(recipe.classifier, amount, small))
+
+
+def _language_model(stage: Stage, amount: Amount, small: bool) -> Stage:
+    stage = _fill(stage, batch_size=lm_batch_size(amount.lm_tokens), dropout=LM_DROPOUT, lr=4e-3)
+    return _with_epochs(stage, _within(7e6 / amount.lm_tokens, 1, 3), groups=4)
+
+
+def _classifier(stage: Stage, amount: Amount, small: bool) -> Stage:
+    size = min(stage.batch_size or batch_size(amount.rows), amount.rows)
+    stage = _fill(stage, batch_size=size, dropout=CLASSIFIER_DROPOUT, lr=1e-2)
+    most = max(12, 100 / (amount.rows // size))
+    return _with_epochs(stage, _within(5e6 / amount.classifier_tokens, 2, most), groups=5)
+
+
+def _with_epochs(stage: Stage, epochs: int, groups: int) -> Stage:
+    if stage.epochs:
+        return _fill(stage, every=1)
+    if stage.thawing == "chain-thaw":
+        epochs = max(epochs, groups + 1)
+    return _fill(stage, epochs=epochs, every=min(1, epochs / (2 * (groups - 1))))
+
+
+def _fill(stage: Stage, **values: Any) -> Stage:
+    return replace(stage, **{name: value for name, value in values.items() if getattr(stage, name) is None})
+
+
+def _within(value: float, least: float, most: float) -> int:
+    return round(min(max(value, least), most))
+
+
+def _power_of_two(value: float, least: int, most: int) -> int:
+    return _within(2 ** round(math.log2(max(1, value))), least, most)

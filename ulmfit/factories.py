@@ -1,0 +1,137 @@
+"""Building a learner from data and a starting point."""
+
+from typing import Any
+
+import numpy as np
+from fastai.losses import CrossEntropyLossFlat
+from fastai.metrics import accuracy
+from fastai.torch_core import default_device
+
+from ulmfit import defaults
+from ulmfit.callbacks.regularizer import MaskedRegularizer
+from ulmfit.callbacks.sampled_softmax import SampledSoftmax
+from ulmfit.data.batches import ClassifierLoader, EncodedTexts, LanguageModelLoader, TextLoaders
+from ulmfit.data.dataset import TextData
+from ulmfit.data.loading import Source, load
+from ulmfit.data.streams import VALID_BATCH_SIZE
+from ulmfit.errors import require
+from ulmfit.history import History
+from ulmfit.learners import ClassifierLearner, LanguageModelLearner, UlmfitLearner
+from ulmfit.metrics import Perplexity
+from ulmfit.models.architecture import Dropouts
+from ulmfit.models.language_model import LanguageModel, NextWordLoss
+from ulmfit.models.network import DECODER_BIAS
+from ulmfit.models.text_classifier import TextClassifier
+from ulmfit.progress import some
+from ulmfit.starting_points import Pretrained, starting_point, transfer
+
+# The exact perplexity scores every word at every position. On all of a large validation set it would rival training.
+MOST_VALID_TOKENS = 20_000
+
+
+def lm_learner(
+    data: Source,
+    pretrained: Pretrained = "mini",
+    size: str | None = None,
+    batch_size: int | None = None,
+    *,
+    backward: bool | None = None,
+    dropout: float = defaults.LM_DROPOUT,
+    sampled_softmax: bool = False,
+    precision: str = "auto",
+    **options: Any,
+) -> LanguageModelLearner:
+    """A fastai `LMLearner` for the task's training and unlabelled texts, with every group unfrozen.
+
+    `dropout` multiplies the paper's five dropouts. `sampled_softmax` trains on an estimate of the loss, several times
+    as fast. `options` go to fastai: `alpha` and `beta` for AR and TAR, `metrics`, `wd`, `cbs`, `path` and so on.
+    """
+    data = load(data)
+    network, coverage = transfer(starting_point(pretrained, size, backward), data)
+    vocabulary, bptt = network.vocabulary, network.architecture.bptt
+    train, valid = (
+        vocabulary.encode(data.tokens(vocabulary.tokenizer, rows))
+        for rows in (data.language_model_rows(), data.rows("valid").sample(frac=1, random_state=0))
+    )
+    require(train, f"{data.name} has no text for a language model: every training text is also a held-out one.")
+    valid = [np.concatenate(valid)[:MOST_VALID_TOKENS]] if valid else []
+    stream = np.concatenate(train)
+    batch_size = defaults.lm_batch_size(len(stream)) if batch_size is None else batch_size
+    require(batch_size >= 1, f"The batch size must be at least 1, not {batch_size}.")
+    train_texts, valid_texts = (EncodedTexts(vocabulary, [(ids,) for ids in rows]) for rows in (train, valid))
+    dls = TextLoaders(
+        LanguageModelLoader(train_texts, bptt, bs=batch_size, shuffle=True),
+        LanguageModelLoader(valid_texts, bptt, bs=VALID_BATCH_SIZE),
+        device=default_device(),
+    )
+
+    model = LanguageModel(vocabulary, network.architecture, Dropouts().scaled(dropout), precision)
+    if network.weights:
+        network.load_into(model, head=DECODER_BIAS in network.weights)
+    options = {"loss_func": NextWordLoss(), "metrics": Perplexity(), **options}
+    learn = LanguageModelLearner(dls, model, coverage, _history(pretrained), **options)
+    return learn.add_cb(SampledSoftmax(np.bincount(stream, minlength=len(vocabulary)))) if sampled_softmax else learn
+
+
+def classifier_learner(
+    data: Source,
+    pretrained: Pretrained = "mini",
+    size: str | None = None,
+    batch_size: int | None = None,
+    *,
+    backward: bool | None = None,
+    dropout: float = defaults.CLASSIFIER_DROPOUT,
+    alpha: float = 2,
+    beta: float = 1,
+    precision: str = "auto",
+    **options: Any,
+) -> ClassifierLearner:
+    """A fastai `TextLearner` with a new head on a copy of the pretrained encoder, with every group unfrozen.
+
+    `dropout` multiplies the paper's five dropouts, and `alpha` and `beta` weigh AR and TAR. `options` go to fastai.
+    """
+    data = load(data)
+    check_trainable(data)
+    network, coverage = transfer(starting_point(pretrained, size, backward), data)
+    vocabulary = network.vocabulary
+    numbers = {name: number for number, name in enumerate(data.classes)}
+
+    def encoded(split: str) -> EncodedTexts:
+        rows = data.rows(split)
+        ids = vocabulary.encode(data.tokens(vocabulary.tokenizer, rows))
+        return EncodedTexts(vocabulary, list(zip(ids, rows["label"].map(numbers), strict=True)), data.classes)
+
+    train = encoded("train")
+    batch_size = defaults.batch_size(len(train)) if batch_size is None else batch_size
+    require(batch_size >= 2, f"The head's batch norm needs a batch size of at least 2, not {batch_size}.")
+    dls = TextLoaders(
+        ClassifierLoader(train, bs=min(batch_size, len(train)), shuffle=True, drop_last=True),
+        ClassifierLoader(encoded("valid"), bs=max(batch_size, 64)),
+        device=default_device(),
+    )
+
+    model = TextClassifier(vocabulary, len(numbers), network.architecture, Dropouts().scaled(dropout), precision)
+    if network.weights:
+        network.load_into(model, head=False)
+    options = {"loss_func": CrossEntropyLossFlat(), "metrics": accuracy, **options}
+    learn = ClassifierLearner(dls, model, coverage, _history(pretrained), alpha=0, beta=0, **options)
+    learn.columns = data.text_column, data.label_column
+    return learn.add_cb(MaskedRegularizer(alpha, beta))
+
+
+def check_trainable(data: TextData) -> None:
+    """Refuse data from which no classifier can be learned and checked."""
+    classes = sorted(set(data.rows("train")["label"]))
+    require(
+        len(classes) >= 2,
+        f"A classifier needs training rows of two classes or more, and {data.name} has {some(classes) or 'none'}.",
+    )
+    require(
+        len(data.rows("valid")),
+        f"No label in {data.name} has two different texts, so none can be held out for validation. "
+        f'Add rows, or check that "{data.label_column}" is the label column.',
+    )
+
+
+def _history(pretrained: Pretrained) -> History:
+    return pretrained.history.copy() if isinstance(pretrained, UlmfitLearner) else History()

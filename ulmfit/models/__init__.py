@@ -1,0 +1,1 @@
+"""The encoder, its two heads, and the weights they start from."""

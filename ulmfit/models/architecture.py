@@ -1,0 +1,40 @@
+"""The shape of an AWD-LSTM, and its five dropouts."""
+
+from dataclasses import astuple, dataclass
+
+from ulmfit.errors import require
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """Sizes, under fastai's names. Texts are read `bptt` tokens at a time, and the last `max_len` are pooled."""
+
+    emb_sz: int
+    n_hid: int
+    n_layers: int = 3
+    head_sz: int = 50
+    bptt: int = 72
+    max_len: int = 1440
+
+
+SIZES = {"mini": Architecture(256, 512), "paper": Architecture(400, 1152)}
+
+
+def architecture_of(size: str) -> Architecture:
+    require(size in SIZES, f'There is no size "{size}". Choose {" or ".join(SIZES)}.')
+    return SIZES[size]
+
+
+@dataclass(frozen=True)
+class Dropouts:
+    """The paper's five probabilities."""
+
+    embed_p: float = 0.05  # Whole words
+    input_p: float = 0.4  # Features of the word vectors
+    weight_p: float = 0.5  # Hidden-to-hidden weights
+    hidden_p: float = 0.3  # Features between layers
+    output_p: float = 0.4  # Features that enter the head
+
+    def scaled(self, factor: float) -> "Dropouts":
+        require(0 <= factor < 2, f"dropout multiplies the paper's dropouts, so it must be in [0, 2), not {factor}.")
+        return Dropouts(*(p * factor for p in astuple(self)))

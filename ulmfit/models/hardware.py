@@ -1,0 +1,48 @@
+"""Choosing the number format that this machine is quick at, and keeping its allocator out of the way."""
+
+import ctypes
+import platform
+from functools import cache
+
+import torch
+
+from ulmfit.errors import require
+
+PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16}
+
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # From glibc's malloc.h.
+
+
+def check_precision(precision: str) -> None:
+    require(precision in ("auto", *PRECISIONS), f'There is no precision "{precision}". Choose auto, fp32 or bf16.')
+
+
+def compute_dtype(precision: str, device: torch.device) -> torch.dtype:
+    """The format of the large matrix products. Weights, the optimizer and losses are always fp32."""
+    if precision == "auto":
+        return torch.bfloat16 if has_fast_bf16(device) else torch.float32
+    return PRECISIONS[precision]
+
+
+def has_fast_bf16(device: torch.device) -> bool:
+    """Whether the hardware multiplies bf16 itself. Emulated bf16 is several times slower than fp32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return (
+        device.type == "cpu"
+        and torch.backends.mkldnn.is_available()
+        and torch.backends.cpu.get_cpu_capability() == "AVX512"
+        and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    )
+
+
+@cache
+def reuse_freed_memory() -> None:
+    """Have glibc keep freed buffers for the next step.
+
+    By default it returns them to the system, and a third of a step goes on faulting the same pages in again.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(M_MMAP_THRESHOLD, 2**27)
+        mallopt(M_TRIM_THRESHOLD, 2**30)

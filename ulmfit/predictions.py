@@ -1,0 +1,58 @@
+"""Reading a file of texts to label, and writing the predictions out."""
+
+import csv
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from ulmfit.atomic import replacing
+from ulmfit.data.files import TABLE_FORMATS, file_format, open_text
+from ulmfit.data.tables import read_table, table_texts
+from ulmfit.errors import require
+
+FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def read(path: Path, column: str | None, usual_column: str) -> list[str]:
+    """A table's texts, or a plain file's lines. Blank ones are kept, so that the predictions line up with them."""
+    if file_format(path) in TABLE_FORMATS:
+        return table_texts(read_table(path), str(path), column, usual_column)
+    with open_text(path) as file:
+        return [line.rstrip("\n") for line in file]
+
+
+def plain_lines(texts: list[str], probabilities: pd.DataFrame) -> Iterator[str]:
+    """The label, its probability and the start of the text, with tabs between them."""
+    for text, label, chance in zip(texts, probabilities.idxmax(axis=1), probabilities.max(axis=1), strict=True):
+        words = " ".join(text.split())
+        yield f"{label}\t{chance:.3f}\t{words if len(words) <= 100 else words[:97] + '...'}"
+
+
+def json_lines(texts: list[str], probabilities: pd.DataFrame) -> Iterator[str]:
+    for text, row in zip(texts, probabilities.to_dict("records"), strict=True):
+        yield json.dumps({"text": text, "label": max(row, key=row.get), "probabilities": row})
+
+
+def check_out(out: Path, source: Path | None) -> None:
+    require(out.suffix.lower() in (".csv", ".jsonl"), f"--out must end in .csv or .jsonl, and {out} does not.")
+    overwrites = source is not None and source.exists() and out.exists() and out.samefile(source)
+    require(not overwrites, f"--out {out} would overwrite the texts. Choose another file.")
+
+
+def write(out: Path, texts: list[str], probabilities: pd.DataFrame) -> None:
+    """A CSV file of the text, the label and each class's probability, or JSON Lines."""
+    with replacing(out) as new, open(new, "w", encoding="utf-8", newline="") as file:
+        if out.suffix.lower() == ".jsonl":
+            file.writelines(f"{line}\n" for line in json_lines(texts, probabilities))
+            return
+        writer = csv.writer(file)
+        writer.writerow(["text", "label", *(f"p_{name}" for name in probabilities.columns)])
+        for text, label, row in zip(texts, probabilities.idxmax(axis=1), probabilities.to_numpy(), strict=True):
+            writer.writerow([as_text(text), as_text(label), *(f"{value:.6f}" for value in row)])
+
+
+def as_text(cell: str) -> str:
+    """`cell`, with an apostrophe in front if a spreadsheet would run it as a formula."""
+    return f"'{cell}" if cell.lstrip().startswith(FORMULA_STARTS) else cell

@@ -1,0 +1,159 @@
+"""ULMFiT's first stage: a language model trained from scratch on a general corpus."""
+
+import json
+import math
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from fastai.callback.progress import ProgressCallback
+from fastai.callback.training import GradientClip
+from fastai.data.core import DataLoaders
+from fastai.text.learner import LMLearner
+from fastai.torch_core import default_device, no_random
+from torch import Tensor
+
+from ulmfit import defaults, storage
+from ulmfit.atomic import replacing
+from ulmfit.callbacks.budget import SpendBudget
+from ulmfit.callbacks.sampled_softmax import SampledSoftmax
+from ulmfit.callbacks.watching import PlainLosses, StopIfDiverged
+from ulmfit.data.corpus import Corpus, corpus_sources
+from ulmfit.data.streams import VALID_BATCH_SIZE, StreamBatches
+from ulmfit.data.vocabulary import Vocabulary
+from ulmfit.errors import require
+from ulmfit.metrics import Perplexity
+from ulmfit.models.architecture import Dropouts, architecture_of
+from ulmfit.models.hardware import check_precision, reuse_freed_memory
+from ulmfit.models.language_model import LanguageModel, NextWordLoss
+from ulmfit.models.network import Network
+from ulmfit.optim import FusedAdam
+from ulmfit.progress import note
+
+PathLike = str | os.PathLike[str]
+CLIP = 0.5
+
+
+def pretrain(
+    corpus: PathLike | Sequence[PathLike],
+    out: PathLike,
+    *,
+    valid: PathLike | None = None,
+    size: str = "mini",
+    backward: bool = False,
+    epochs: float | None = None,
+    minutes: float | None = None,
+    vocab_size: int = 30_000,
+    lr: float | None = None,
+    batch_size: int | None = None,
+    dropout: float | None = None,
+    precision: str = "auto",
+    seed: int = 0,
+) -> dict[str, Any]:
+    """Train a language model for `epochs` or `minutes`, whichever ends first, and save it in `out`.
+
+    The same call resumes a run that was stopped. It returns the exact validation `perplexity`, the `tokens`
+    trained on, and the settings used.
+    """
+    for name, value in {
+        "epochs": epochs,
+        "minutes": minutes,
+        "lr": lr,
+        "batch_size": batch_size,
+        "vocab_size": vocab_size,
+    }.items():
+        require(value is None or 0 < value < math.inf, f"{name} must be above 0, not {value}.")
+    epochs = epochs or (None if minutes else 1)
+    # Text that is seen once cannot be overfitted, so dropout would only slow the learning.
+    dropout = dropout if dropout is not None else 0.5 if (epochs or 1) > 1 else 0
+    architecture, dropouts = architecture_of(size), Dropouts().scaled(dropout)
+    check_precision(precision)
+    out = Path(out)
+    storage.check_destination(out, storage.LANGUAGE_MODEL)
+    sources = corpus_sources([corpus] if isinstance(corpus, str | os.PathLike) else corpus)
+    valid_sources = corpus_sources([valid]) if valid else []
+
+    fixed = {"size": size, "backward": backward, "vocab_size": vocab_size, "batch_size": batch_size, "seed": seed}
+    stamps = {"corpus": list(map(_stamp, sources)), "valid": list(map(_stamp, valid_sources))}
+    checkpoint = _checkpoint_file(out, stamps | fixed)
+    text = Corpus.prepare(sources, valid_sources, Vocabulary(backward=backward), vocab_size, checkpoint.parent)
+    note(f"Corpus: {len(text.train):,} tokens and {len(text.vocabulary):,} words; {len(text.valid):,} tokens held out.")
+
+    batches = StreamBatches(
+        text.train, batch_size or defaults.pretraining_batch_size(len(text.train)), architecture.bptt
+    )
+    lr = lr or defaults.PRETRAINING_LR[size]
+    budget = SpendBudget(len(batches) * (epochs or math.inf), 60 * (minutes or math.inf), checkpoint)
+    with no_random(seed, reproducible=False):
+        model = LanguageModel(text.vocabulary, architecture, dropouts, precision)
+        # Starting from the word frequencies saves the steps that learning them would take.
+        log_counts = torch.from_numpy(text.counts + 1.0).log()
+        model[1].decoder.bias.data.copy_(log_counts - log_counts.mean())
+        learn = stream_learner(model, Repeated(batches, budget), text.valid, lr)
+        guard = StopIfDiverged(len(text.vocabulary))
+        learn.fit(1, cbs=[budget, SampledSoftmax(text.counts), GradientClip(CLIP), guard])
+
+    settings = fixed | {"batch_size": batches.rows, "epochs": epochs, "minutes": minutes, "lr": lr, "dropout": dropout}
+    result = {"perplexity": learn.final_record[-1], **asdict(budget.spent), **settings}
+    storage.save(out, storage.Stored(storage.LANGUAGE_MODEL, [Network.of(model)], details={"pretraining": result}))
+    shutil.rmtree(checkpoint.parent)
+    return result
+
+
+@dataclass
+class Repeated:
+    """The batches, round and round, from the step that has been reached until the budget is spent."""
+
+    batches: StreamBatches
+    budget: SpendBudget
+
+    def __len__(self) -> int:
+        return len(self.batches)
+
+    def __iter__(self) -> Iterator[tuple[Tensor, Tensor]]:
+        while self.budget.used < 1:
+            yield self.batches[self.budget.spent.steps % len(self.batches)]
+
+
+def stream_learner(model: LanguageModel, train: Repeated | None, valid: Any, lr: float = 0) -> LMLearner:
+    """A silent learner over streams of ids, whose metric is the perplexity."""
+    reuse_freed_memory()
+    dls = DataLoaders(train, StreamBatches(valid, VALID_BATCH_SIZE, model.encoder.architecture.bptt))
+    dls._device = default_device()  # The public setter expects fastai's own loaders.
+    optimizer = partial(FusedAdam, mom=0.9, eps=1e-8, wd=0.05)
+    learn = LMLearner(dls, model, 0, 0, loss_func=NextWordLoss(), opt_func=optimizer, lr=lr, metrics=Perplexity())
+    learn.logger = lambda scores: None
+    return learn.remove_cb(ProgressCallback).add_cb(PlainLosses())
+
+
+def _stamp(source: Path | str) -> str:
+    """What changes when a file is edited or swapped."""
+    if isinstance(source, str):
+        return source
+    return f"{source.resolve()}, {source.stat().st_size} bytes, changed at {source.stat().st_mtime_ns}"
+
+
+def _checkpoint_file(out: Path, settings: dict[str, Any]) -> Path:
+    """Where this run checkpoints, in a folder that holds nothing from other settings or an earlier corpus."""
+    folder = Path(f"{out.resolve()}.checkpoint")
+    record, checkpoint = folder / "settings.json", folder / "training.pt"
+    require(
+        record.exists() or not folder.exists(), f"Checkpoints go in {folder}, which is in use. Choose another --out."
+    )
+    earlier = json.loads(record.read_text()) if record.exists() else {}
+    if earlier != settings:
+        changed = ", ".join(name for name in settings if earlier.get(name) != settings[name])
+        require(
+            not checkpoint.exists(),
+            f"{folder} holds an unfinished run, and these have changed since: {changed}. "
+            "Put them back to resume it, or delete that folder to start again.",
+        )
+        with replacing(folder) as new:
+            new.mkdir()
+            (new / record.name).write_text(json.dumps(settings))
+    return checkpoint

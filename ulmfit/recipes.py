@@ -1,0 +1,124 @@
+"""Recipes: all that defines a run but the data and the seed."""
+
+import math
+import os
+import re
+from dataclasses import asdict, dataclass, fields, replace
+from typing import Any
+
+from ulmfit.errors import UsageError, did_you_mean, require
+
+THAWINGS = ("full", "last", "freez", "chain-thaw")
+SCHEDULES = ("stlr", "cos", "clr", "one-cycle")
+NAME = re.compile(rf"({'|'.join(THAWINGS)})(\+discr)?(?:\+({'|'.join(SCHEDULES)}))?")
+GRAMMAR = (
+    f"Join with + one of {', '.join(THAWINGS)}; then discr if you want it; then at most one of {', '.join(SCHEDULES)}."
+)
+
+
+@dataclass(frozen=True)
+class Stage:
+    """How one model is tuned. A number left as None is chosen from the data, except as noted."""
+
+    thawing: str = "full"
+    discr: float | None = None  # The discriminative factor. None gives every group the same rate.
+    schedule: str | None = None  # None keeps the rate constant.
+    lr: float | None = None  # The top group's peak rate
+    epochs: int | None = None
+    batch_size: int | None = None
+    dropout: float | None = None  # Multiplies the paper's five dropouts
+    patience: int | None = None  # Epochs to wait for a lower validation loss. None never stops early.
+    every: float | None = None  # Epochs between one group and the next in gradual unfreezing
+    alpha: float = 2  # AR
+    beta: float = 1  # TAR
+    wd: float = 0.01
+
+    def __post_init__(self) -> None:
+        require(NAME.fullmatch(self.name), f'There is no stage "{self.name}". {GRAMMAR}')
+        for name in ("epochs", "batch_size", "patience"):
+            count = getattr(self, name)
+            require(
+                count is None or (isinstance(count, int) and count >= 1), f"{name} must be 1 or more, not {count!r}."
+            )
+        for name in ("discr", "lr", "every"):
+            value = getattr(self, name)
+            positive = isinstance(value, int | float) and 0 < value < math.inf
+            require(value is None or positive, f"{name} must be a number above 0, not {value!r}.")
+        require(
+            0 <= (self.dropout or 0) < 2, f"dropout scales the paper's, so it must be in [0, 2), not {self.dropout}."
+        )
+
+    @classmethod
+    def named(cls, name: str) -> "Stage":
+        """The stage called, for instance, `freez+discr+stlr`."""
+        if not (match := NAME.fullmatch(name)):
+            raise UsageError(f'There is no recipe "{name}".{did_you_mean(name, ("ulmfit", "scratch"))} {GRAMMAR}')
+        thawing, discr, schedule = match.groups()
+        return cls(thawing, 2.6 if discr else None, schedule)
+
+    @property
+    def name(self) -> str:
+        return "+".join(filter(None, [self.thawing, "discr" if self.discr else None, self.schedule]))
+
+
+ULMFIT_LM, ULMFIT_CLASSIFIER = Stage.named("full+discr+stlr"), Stage.named("freez+discr+stlr")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A starting point, a language-model stage or none, and a classifier stage. The defaults are ULMFiT."""
+
+    classifier: Stage = ULMFIT_CLASSIFIER
+    lm: Stage | None = ULMFIT_LM
+    pretrained: Any = "mini"
+    size: str | None = None
+    backward: bool | None = None
+    sampled_softmax: bool = True
+    precision: str = "auto"
+
+    @classmethod
+    def named(
+        cls, recipe: "str | Stage | Recipe" = "ulmfit", lm: str | Stage | None = None, **settings: Any
+    ) -> "Recipe":
+        """A recipe by name, with single fields changed.
+
+        `settings` are fields of the recipe, of its classifier stage, or with `lm_` in front, of its language-model
+        stage. One that is None changes nothing.
+        """
+        given = {name: value for name, value in settings.items() if value is not None}
+        if recipe == "scratch":
+            require(
+                given.get("pretrained", "none") == "none", "scratch means no pretraining. Use the recipe full instead."
+            )
+            base = cls(Stage(), lm=None, pretrained="none")
+        elif isinstance(recipe, Recipe):
+            base = recipe
+        else:
+            base = cls() if recipe == "ulmfit" else cls(_stage(recipe))
+
+        own = _take(given, ["pretrained", "size", "backward", "sampled_softmax", "precision"])
+        stage_fields = [field.name for field in fields(Stage)]
+        classifier_changes, lm_changes = _take(given, stage_fields), _take(given, stage_fields, "lm_")
+        for unknown in given:
+            known = [*(field.name for field in fields(cls)), *stage_fields, *(f"lm_{name}" for name in stage_fields)]
+            raise UsageError(f'There is no setting "{unknown}".{did_you_mean(unknown, known)}')
+
+        lm_stage = None if lm == "none" or lm_changes.get("epochs") == 0 else _stage(lm) if lm else base.lm
+        return replace(
+            base,
+            classifier=replace(base.classifier, **classifier_changes),
+            lm=replace(lm_stage, **lm_changes) if lm_stage else None,
+            **own,
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        named = isinstance(self.pretrained, str | os.PathLike)
+        return asdict(replace(self, pretrained=str(self.pretrained) if named else "a learner"))
+
+
+def _stage(stage: str | Stage) -> Stage:
+    return stage if isinstance(stage, Stage) else Stage.named(str(stage))
+
+
+def _take(settings: dict[str, Any], names: list[str], prefix: str = "") -> dict[str, Any]:
+    return {name: settings.pop(prefix + name) for name in names if prefix + name in settings}

@@ -1,0 +1,128 @@
+"""The model folder: `model.json`, and one safetensors file for each member. docs/model-folder.md has the format."""
+
+import json
+import os
+import re
+from dataclasses import asdict, dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from ulmfit import __version__
+from ulmfit.atomic import replacing
+from ulmfit.data.vocabulary import Vocabulary
+from ulmfit.errors import DivergedError, UsageError, require
+from ulmfit.models.architecture import Architecture
+from ulmfit.models.network import Network
+
+FORMAT_VERSION = 1
+MANIFEST = "model.json"
+OUR_FILES = re.compile(r"model\.json|member-\d+\.safetensors|\.DS_Store")
+CLASSIFIER, LANGUAGE_MODEL = "classifier", "language model"
+SCALE = ":scale"
+
+
+@dataclass(frozen=True)
+class Stored:
+    """What a folder holds. `details` says how the model was made; predictions do not depend on it."""
+
+    kind: str
+    members: list[Network]
+    classes: list[str] = field(default_factory=list)
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+def check_destination(folder: Path, kind: str) -> None:
+    """Refuse a place where saving would fail, or would destroy anything but an earlier model of this kind."""
+    place = folder.resolve()
+    nearest = next(parent for parent in [*place.parents, place] if parent.exists())
+    require(nearest.is_dir() and os.access(nearest, os.W_OK), f"Cannot write in {nearest}. Choose another folder.")
+    require(place != Path.cwd(), f"{folder} is the working folder. A model needs a folder of its own.")
+    if not place.exists() or (place.is_dir() and not any(place.iterdir())):
+        return
+    refusal = f"{folder} exists and is not a ulmfit {kind}, so it will not be replaced. Choose another folder."
+    try:
+        require(_manifest(folder).get("kind") == kind, refusal)
+    except UsageError as error:
+        raise UsageError(refusal) from error
+    others = sorted(path.name for path in place.iterdir() if not OUR_FILES.fullmatch(path.name))
+    require(
+        not others, f"Replacing {folder} would delete {', '.join(others)}. Move that out, or choose another folder."
+    )
+
+
+def save(folder: Path, stored: Stored, int8: bool = False) -> None:
+    """Write the folder whole or not at all. `int8` stores matrices in a quarter of the space, slightly rounded."""
+    check_destination(folder, stored.kind)
+    if not all(tensor.isfinite().all() for member in stored.members for tensor in member.weights.values()):
+        raise DivergedError("The model has weights that are not numbers, so it was not saved. Train with a lower rate.")
+    manifest = {
+        "ulmfit_format": FORMAT_VERSION,
+        "kind": stored.kind,
+        "classes": stored.classes,
+        **stored.details,
+        "versions": {"ulmfit": __version__} | {name: version(name) for name in ("fastai", "torch", "spacy")},
+        "members": [{"architecture": asdict(m.architecture), **m.vocabulary.to_json()} for m in stored.members],
+    }
+    with replacing(folder) as new:
+        new.mkdir()
+        (new / MANIFEST).write_text(json.dumps(manifest, indent=1))
+        for number, member in enumerate(stored.members):
+            weights = _to_int8(member.weights) if int8 else member.weights
+            _weights_file(new, number).write_bytes(safetensors.torch.save(weights))
+
+
+def load(folder: Path) -> Stored:
+    manifest = _manifest(folder)
+    try:
+        require(
+            manifest.pop("ulmfit_format") <= FORMAT_VERSION,
+            f"{folder} was saved by a newer ulmfit than this one ({__version__}). Upgrade to open it.",
+        )
+        members = [
+            Network(
+                Architecture(**member["architecture"]),
+                Vocabulary.from_json(member),
+                _to_float(safetensors.torch.load(_weights_file(folder, number).read_bytes())),
+            )
+            for number, member in enumerate(manifest.pop("members"))
+        ]
+        return Stored(manifest.pop("kind"), members, manifest.pop("classes"), manifest)
+    except (OSError, KeyError, TypeError, safetensors.SafetensorError) as error:
+        raise UsageError(f"The model in {folder} is damaged or incomplete ({error}). Copy it again.") from error
+
+
+def _manifest(folder: Path) -> dict[str, Any]:
+    problem = f"{folder} is not a model folder: it has no {MANIFEST} written by ulmfit."
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+    except (OSError, ValueError) as error:
+        raise UsageError(problem if folder.exists() else f"There is no model folder {folder}.") from error
+    require(isinstance(manifest, dict) and "ulmfit_format" in manifest, problem)
+    return manifest
+
+
+def _weights_file(folder: Path, number: int) -> Path:
+    return folder / f"member-{number}.safetensors"
+
+
+def _to_int8(weights: dict[str, Tensor]) -> dict[str, Tensor]:
+    """Each row of a matrix as whole numbers from -127 to 127, times a scale of its own."""
+    packed = dict(weights)
+    for name, matrix in weights.items():
+        if matrix.dim() == 2:
+            scale = matrix.abs().amax(1, keepdim=True).clamp(min=1e-12) / 127
+            packed |= {name: (matrix / scale).round().to(torch.int8), name + SCALE: scale}
+    return packed
+
+
+def _to_float(packed: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {
+        name: tensor * packed[name + SCALE] if tensor.dtype == torch.int8 else tensor
+        for name, tensor in packed.items()
+        if not name.endswith(SCALE)
+    }

@@ -1,0 +1,26 @@
+"""Which layer groups train when. Groups are numbered from the bottom, so the last is the head."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Phase:
+    """The steps from `start` up to `stop`, during which only the groups in `trainable` learn."""
+
+    trainable: frozenset[int]
+    start: int
+    stop: int
+
+
+def gradual_phase(step: int, steps: int, groups: int, steps_each: float) -> Phase:
+    """The top group alone, then one more after every `steps_each` steps (Howard and Ruder 2018, section 3.3)."""
+    starts = [round(thawed * max(1, steps_each)) for thawed in range(groups)]
+    thawed = sum(start <= step for start in starts)
+    stop = [*starts, steps][thawed]
+    return Phase(frozenset(range(groups - thawed, groups)), starts[thawed - 1], min(stop, steps))
+
+
+def chain(groups: int) -> list[frozenset[int]]:
+    """The top group, each other group from the bottom, then all of them (Felbo et al. 2017)."""
+    alone = [groups - 1, *range(groups - 1)]
+    return [*(frozenset([group]) for group in alone), frozenset(range(groups))]
