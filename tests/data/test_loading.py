@@ -1,0 +1,149 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import ulmfit
+from ulmfit import UsageError
+
+
+def pairs(data):
+    return data.to_frame()[["text", "label"]].to_numpy().tolist()
+
+
+def write_files(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(content)
+
+
+def test_trec6_is_whole_and_its_overlap_stays_out_of_the_language_model():
+    data = ulmfit.load("trec6")
+    assert (len(data.rows("train", "valid")), len(data.rows("test"))) == (5452, 500)
+    assert data.classes == ["ABBR", "DESC", "ENTY", "HUM", "LOC", "NUM"]
+    held_out = set(data.rows("valid", "test")["text"])
+    assert held_out & set(data.rows("train")["text"])
+    assert not held_out & set(data.language_model_rows()["text"])
+    assert any("test texts are also among the training" in note for note in data.notes)
+
+
+def test_imdb_sample_is_balanced_and_has_no_duplicates():
+    frame = ulmfit.load("imdb-sample").to_frame()
+    assert frame["text"].is_unique
+    assert frame.fillna("").value_counts(["split", "label"]).to_dict() == {
+        **{("train", label): 1000 for label in ("neg", "pos")},
+        **{(split, label): 500 for split in ("valid", "test") for label in ("neg", "pos")},
+        ("unlabelled", ""): 6000,
+    }
+
+
+def test_loading_does_not_import_torch():
+    code = "import sys, ulmfit; ulmfit.load('trec6').sample(60); print('torch' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+@pytest.mark.parametrize(
+    "name", ["a.csv", "a [1].csv.gz", "a.csv.zip", "a.tsv", "a.jsonl", "a.jsonl.bz2", "a.jsonl.xz"]
+)
+def test_every_format_gives_the_same_data(reviews, name):
+    if "jsonl" in name:
+        reviews.to_json(name, orient="records", lines=True)
+    else:
+        reviews.to_csv(name, index=False, sep="\t" if "tsv" in name else ",")
+    assert ulmfit.load(name).to_frame().equals(ulmfit.load(reviews).to_frame())
+
+
+@given(
+    st.lists(
+        st.tuples(st.text('ab ,"\n\té;', min_size=1).filter(str.strip), st.sampled_from(["NA", "01", "None"])),
+        min_size=1,
+    )
+)
+def test_awkward_texts_and_labels_survive_a_csv(tmp_path_factory, rows):
+    path = tmp_path_factory.mktemp("csv") / "rows.csv"
+    pd.DataFrame(rows, columns=["text", "label"]).to_csv(path, index=False)
+    assert pairs(ulmfit.load(path)) == list(map(list, rows))
+
+
+def test_fastais_layout_keeps_its_split():
+    Path("texts.csv").write_text("label,text,is_valid\nneg,dull,False\npos,fine,True\npos,good,False\n")
+    assert list(ulmfit.load("texts.csv").to_frame()["split"]) == ["train", "valid", "train"]
+
+
+def test_to_frame_loads_back_unchanged(reviews):
+    frame = ulmfit.load(reviews).sample(10).to_frame()
+    assert ulmfit.load(frame).to_frame().equals(frame)
+
+
+def test_blank_cells_are_accounted_for():
+    Path("a.csv").write_text("Text,Label\ngood,1\n ,0\nno label,\nbad,0\n")
+    data = ulmfit.load("a.csv")
+    assert pairs(data) == [["good", "1"], ["no label", None], ["bad", "0"]]
+    assert "no text: 3." in data.notes[0]
+    assert pairs(ulmfit.load(pd.read_csv("a.csv"))) == pairs(data)
+
+
+def test_a_folder_per_class(tmp_path):
+    write_files(tmp_path, {"d/pos/1.txt": "good", "d/neg/2.txt": "bad", "d/.git/x.txt": "no", "d/pos/a.png": ""})
+    data = ulmfit.load("d")
+    assert pairs(data) == [["bad", "neg"], ["good", "pos"]]
+    assert "pos/a.png" in data.notes[0]
+
+
+@pytest.mark.parametrize("unsup", ["unsup", "train/unsup"])
+def test_a_local_imdb_keeps_test_and_unlabelled_reviews_apart(tmp_path, unsup):
+    files = {"train/pos/0.txt": "good", "train/neg/0.txt": "bad", "test/pos/0.txt": "fine", "train/urls_pos.txt": "x"}
+    write_files(tmp_path / "aclImdb", files | {f"{unsup}/0.txt": "so so", f"{unsup}/1.txt": "Fine"})
+    data = ulmfit.load("aclImdb")
+    assert data.classes == ["neg", "pos"]
+    assert list(data.rows("test")["text"]) == ["fine"]
+    assert sorted(data.language_model_rows()["text"]) == ["bad", "good", "so so"]
+
+
+def test_a_folder_with_a_table_per_split(tmp_path):
+    files = {"train.csv": "text,label\na,x\nb,y", "dev.csv": "text,label\nc,x", "unsup.jsonl": '{"text": "d"}'}
+    write_files(tmp_path / "d", files)
+    frame = ulmfit.load("d").to_frame()
+    assert dict(zip(frame["text"], frame["split"], strict=True)) == {
+        "a": "train",
+        "b": "train",
+        "c": "valid",
+        "d": "unlabelled",
+    }
+
+
+def test_an_edited_file_is_read_afresh():
+    for word in ("one", "two"):
+        Path("a.csv").write_text(f"text,label\n{word},x\n")
+        assert pairs(ulmfit.load("a.csv")) == [[word, "x"]]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", b"text,lable\na,b\n", 'no column "label".*text, lable. Did you mean --label lable'),
+        ("a.csv", b"text,label\n", "a.csv has no rows"),
+        ("a.csv", b"text,label\na,b\nwell, then,c\n", "Row 3 of a.csv has 3 cells"),
+        ("a.csv", b'text,label\n"open,b\nc,d\n', "row 2 of a.csv"),
+        ("a.csv", b"text,label\ncaf\xe9,b\n", "a.csv is not UTF-8"),
+        ("a.csv", b"text,text,label\na,b,c\n", "several columns named text"),
+        ("a.csv", b"text,label,is_valid\na,b,maybe\n", 'Row 2 of a.csv has "maybe"'),
+        ("a.csv.gz", b"text,label\n", "Cannot read a.csv.gz"),
+        ("a.jsonl", b'{"text": "a", "label": "b"}\n{oops\n', "Line 2 of a.jsonl"),
+        ("a.jsonl", b'{"text": "a", "label": ["b", "c"]}\n', "single text or number"),
+        ("a.pdf", b"%PDF", "Save it as CSV"),
+    ],
+)
+def test_a_bad_file_gets_a_message_that_names_the_cause(name, content, message):
+    Path(name).write_bytes(content)
+    with pytest.raises(UsageError, match=message):
+        ulmfit.load(name)
+
+
+def test_a_misspelt_name_gets_a_suggestion():
+    with pytest.raises(UsageError, match="Did you mean trec6"):
+        ulmfit.load("trec")
