@@ -41,6 +41,7 @@ def test_it_agrees_with_its_learner_until_that_trains_on(model, learn):
 def test_the_answer_has_the_shape_of_the_question(model):
     assert model.predict("good film") == model.predict(["good film"])[0] in model.classes
     assert model.predict([]) == []
+    assert model.predict("good \ud83d") == model.predict("good ?")
     assert list(model.predict_proba(pd.Series(["good", None], index=[7, 3])).index) == [7, 3]
     assert model.predict_proba(TEXTS).sum(axis=1).tolist() == pytest.approx([1] * len(TEXTS))
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, overload
+from typing import Any, TypeAlias, overload
 
 import numpy as np
 import pandas as pd
@@ -27,7 +27,7 @@ from ulmfit.results import Report, Scores
 
 MOST_BATCH_ROWS, MOST_BATCH_TOKENS = 128, 65_536
 
-Texts = str | Iterable[str] | pd.DataFrame
+Texts: TypeAlias = str | Iterable[str] | pd.DataFrame
 
 
 class Classifier:
@@ -57,7 +57,7 @@ class Classifier:
     def from_learner(cls, learn: ClassifierLearner) -> "Classifier":
         """A copy of the learner's model, which further training does not change."""
         require(isinstance(learn, ClassifierLearner), "from_learner needs a learner made by ulmfit.classifier_learner.")
-        details = {"columns": learn.columns, "recipe": None}
+        details = {"columns": learn.dls.columns, "recipe": None}
         model = cls([Network.of(learn.model)], list(learn.dls.train_ds.classes), details, learn.model.encoder.precision)
         model.history = learn.history.copy()
         return model

@@ -107,6 +107,7 @@ def classifier_learner(
     dls = TextLoaders(
         ClassifierLoader(train, bs=min(batch_size, len(train)), shuffle=True, drop_last=True),
         ClassifierLoader(encoded("valid"), bs=max(batch_size, 64)),
+        columns=(data.text_column, data.label_column),
         device=default_device(),
     )
 
@@ -115,7 +116,6 @@ def classifier_learner(
         network.load_into(model, head=False)
     options = {"loss_func": CrossEntropyLossFlat(), "metrics": accuracy, **options}
     learn = ClassifierLearner(dls, model, coverage, _history(pretrained), alpha=0, beta=0, **options)
-    learn.columns = data.text_column, data.label_column
     return learn.add_cb(MaskedRegularizer(alpha, beta))
 
 

@@ -34,6 +34,7 @@ class UlmfitLearner(TextLearner):
     """A fastai `TextLearner` with named layer `groups`, a `history` and its vocabulary's `coverage`."""
 
     stage = ""
+    model_dir: str
 
     def __init__(self, dls: TextLoaders, model: Any, coverage: Coverage, history: History, **options: Any) -> None:
         reuse_freed_memory()
@@ -71,10 +72,9 @@ class UlmfitLearner(TextLearner):
 
 
 class ClassifierLearner(UlmfitLearner):
-    """What `classifier_learner` returns. `columns` names the text and label columns that it was trained on."""
+    """What `classifier_learner` returns."""
 
     stage = "classifier"
-    columns = ("text", "label")
 
 
 class LanguageModelLearner(UlmfitLearner, LMLearner):

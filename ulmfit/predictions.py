@@ -43,7 +43,7 @@ def check_out(out: Path, source: Path | None) -> None:
 
 def write(out: Path, texts: list[str], probabilities: pd.DataFrame) -> None:
     """A CSV file of the text, the label and each class's probability, or JSON Lines."""
-    with replacing(out) as new, open(new, "w", encoding="utf-8", newline="") as file:
+    with replacing(out) as new, open(new, "w", encoding="utf-8", errors="replace", newline="") as file:
         if out.suffix.lower() == ".jsonl":
             file.writelines(f"{line}\n" for line in json_lines(texts, probabilities))
             return

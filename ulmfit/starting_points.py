@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 from fastai.learner import Learner
 
@@ -17,7 +18,7 @@ from ulmfit.models.network import Network
 from ulmfit.models.text_classifier import TextClassifier
 from ulmfit.models.wt103 import load_wt103
 
-Pretrained = str | os.PathLike[str] | Learner | Network
+Pretrained: TypeAlias = str | os.PathLike[str] | Learner | Network
 
 
 def starting_point(pretrained: Pretrained, size: str | None = None, backward: bool | None = None) -> Network:

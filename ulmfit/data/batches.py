@@ -15,6 +15,7 @@ from fastcore.foundation import L
 from torch import Tensor
 
 from ulmfit.data.streams import StreamBatches
+from ulmfit.data.tables import table_texts
 from ulmfit.data.vocabulary import PAD_ID, Vocabulary
 from ulmfit.errors import require
 
@@ -129,10 +130,18 @@ class LanguageModelLoader(TfmdDL):
 class TextLoaders(DataLoaders):
     """A training and a validation loader, which can make a third for new texts."""
 
-    def test_dl(self, test_items: Iterable[Any], with_labels: bool = False, **options: Any) -> TfmdDL:
+    def __init__(self, *loaders: TfmdDL, columns: tuple[str, str] = ("text", "label"), **options: Any) -> None:
+        super().__init__(*loaders, **options)
+        self.columns = columns  # Those of the table that the texts and labels came from
+
+    def test_dl(self, test_items: Iterable[Any] | pd.DataFrame, with_labels: bool = False, **options: Any) -> TfmdDL:
         """A loader for raw texts, or for items taken from another loader."""
         texts = self.valid.dataset
-        test_items = test_items["text"] if hasattr(test_items, "columns") else test_items
+        test_items = (
+            table_texts(test_items, "the DataFrame", None, self.columns[0])
+            if isinstance(test_items, pd.DataFrame)
+            else test_items
+        )
         items = [(*texts.vocabulary.encode_texts([item]),) if isinstance(item, str) else item for item in test_items]
         require(not with_labels or all(len(item) == 2 for item in items), "Raw texts have no labels to load.")
         return self.valid.new(replace(texts, items=items), bs=options.get("bs", self.valid.bs))

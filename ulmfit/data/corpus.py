@@ -80,7 +80,7 @@ def corpus_sources(names: Iterable[str | os.PathLike[str]]) -> Sources:
             sources.append(str(name))
         else:
             require(path.exists(), f'There is no file, folder or data set "{name}".')
-            sources += filter(Path.is_file, visible(path, "**/*") if path.is_dir() else [path])
+            sources += [file for file in visible(path, "**/*") if file.is_file()] if path.is_dir() else [path]
     require(sources, "The corpus has no files. Give text files, or a folder of them.")
     return sources
 

@@ -4,6 +4,7 @@ import os
 import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -16,7 +17,7 @@ from ulmfit.data.tables import Examples, read_table, table_examples
 from ulmfit.errors import UsageError, did_you_mean, require
 from ulmfit.progress import some
 
-Source = str | os.PathLike[str] | pd.DataFrame | TextData
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | TextData
 
 
 def load(

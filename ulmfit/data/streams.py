@@ -1,5 +1,6 @@
 """Cutting a long stream of ids into a language model's batches."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -39,10 +40,11 @@ class StreamBatches:
     def __len__(self) -> int:
         return -(-self.columns // self.bptt)
 
+    def __iter__(self) -> Iterator[tuple[Tensor, Tensor]]:
+        return map(self.__getitem__, range(len(self)))
+
     def __getitem__(self, step: int) -> tuple[Tensor, Tensor]:
         """The tokens, and the token that follows each."""
-        if step >= len(self):
-            raise IndexError(step)
         first = step * self.bptt
         width = min(self.bptt, self.columns - first)
         starts = range(first, self.rows * self.columns, self.columns)

@@ -60,7 +60,7 @@ def choose_column(table: pd.DataFrame, source: str, role: str, asked: str | None
 def cell_text(value: Any, place: str) -> str:
     """A cell as the text that a person would see in it."""
     if isinstance(value, str):
-        return value
+        return value.encode(errors="replace").decode()  # JSON can hold half an emoji, which nothing else accepts.
     require(pd.api.types.is_scalar(value), f"{place} must hold a single text or number, not a {type(value).__name__}.")
     if pd.isna(value):
         return ""

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import chain, count
+from typing import Any
 
 import numpy as np
 import spacy
@@ -63,7 +64,7 @@ class Tokenizer:
 @cache
 def piece_splitter(lang: str) -> Callable[[str], tuple[str, ...]]:
     """A function from a word, with any punctuation that clings to it, to its tokens."""
-    nlp = spacy.blank(lang)
+    nlp: Any = spacy.blank(lang)
     nlp.vocab.lex_attr_getters = {}  # Shapes, stop words and the like: unused here, and most of spaCy's time.
     for token in SPECIAL_TOKENS:
         nlp.tokenizer.add_special_case(token, [{"ORTH": token}])

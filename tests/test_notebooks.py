@@ -1,0 +1,25 @@
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+LABS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
+SMALL = """
+DATA = ulmfit.load(DATA).to_frame().groupby("split").sample(40, random_state=0)
+DATA["text"] = DATA["text"].str[:200]
+LM_EPOCHS, EPOCHS = 1, 2
+"""
+
+
+@pytest.mark.parametrize("path", LABS, ids=lambda path: path.stem)
+def test_a_lab_runs_with_small_settings_and_draws_what_it_was_committed_with(path):
+    def pictures():
+        return sum("image/png" in output.get("data", {}) for cell in lab.cells for output in cell.get("outputs", []))
+
+    lab = nbformat.read(path, as_version=4)
+    committed = pictures()
+    (settings,) = (cell for cell in lab.cells if "settings" in cell.metadata.get("tags", []))
+    settings.source += SMALL
+    NotebookClient(lab, timeout=300).execute()
+    assert pictures() == committed > 0
