@@ -6,7 +6,7 @@ import numpy as np
 import typer
 
 from ulmfit import storage
-from ulmfit.data.corpus import read_texts
+from ulmfit.data.sources import FileTexts, read_texts
 from ulmfit.models.architecture import Dropouts
 from ulmfit.models.language_model import LanguageModel
 from ulmfit.pretraining import stream_learner
@@ -16,7 +16,7 @@ def perplexity(folder: Path, text: Path) -> float:
     network = storage.load(folder).members[0]
     model = LanguageModel(network.vocabulary, network.architecture, Dropouts())
     network.load_into(model, head=True)
-    stream = np.concatenate(network.vocabulary.encode_texts(read_texts([text])))
+    stream = np.concatenate(network.vocabulary.encode_texts(read_texts([FileTexts(text)])))
     return stream_learner(model, None, stream).validate()[-1]
 
 

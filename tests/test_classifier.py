@@ -57,6 +57,7 @@ def test_the_training_columns_are_found_again(reviews, tiny):
 def test_evaluate_scores_the_sources_own_held_out_rows_or_else_all(model, reviews):
     scores = model.evaluate(reviews)
     assert (scores.n, scores.accuracy) == (80, np.mean(model.predict(reviews) == reviews["label"]))
+    assert model.evaluate(reviews.assign(label=reviews["label"].str.upper())).accuracy == scores.accuracy
     marked = reviews.assign(split=["train"] * 50 + ["valid"] * 20 + ["test"] * 10)
     assert [model.evaluate(marked).n, model.evaluate(marked[:70]).n, model.evaluate(marked, split="all").n] == [
         10,

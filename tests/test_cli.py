@@ -47,10 +47,11 @@ def test_predict_prints_a_line_for_each_text_in_order(run, trained, reviews):
 
 
 def test_a_text_written_to_a_spreadsheet_stays_text(run, trained):
-    run("predict", "reviews-model", "=1+1", "plain, text", "--out", "labels.csv")
+    run("predict", "reviews-model", "first try", "--out", "labels.csv")
+    run("predict", "reviews-model", "--out", "labels.csv", "--", "=1+1", "-1+1", "-1", "plain, text")
     table = pd.read_csv("labels.csv")
     assert list(table.columns) == ["text", "label", "p_neg", "p_pos"]
-    assert list(table["text"]) == ["'=1+1", "plain, text"]
+    assert list(table["text"]) == ["'=1+1", "'-1+1", "-1", "plain, text"]
 
 
 def test_pretrain(run, reviews):
@@ -65,10 +66,11 @@ def test_pretrain(run, reviews):
     [
         ("train absent.csv", "absent.csv"),
         ("train trec6 --recipe fancy", "fancy"),
+        ("train trec6 --batch-size 1", "at least 2"),
         ("train trec6 --out mine.csv", "will not be replaced"),
         ("predict absent text", "no model folder absent"),
         ("predict absent", "nothing to label"),
-        ("predict absent --file mine.csv --out mine.csv", "would overwrite"),
+        ("predict absent text --out mine.csv", "would overwrite"),
     ],
 )
 def test_a_mistake_exits_with_2_and_one_message(run, arguments, message):

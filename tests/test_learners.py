@@ -1,3 +1,4 @@
+import math
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -53,8 +54,16 @@ def test_fastais_walkthrough(reviews, tiny):
     assert [learn.dls.vocab[1][target] for target in targets] == list(valid["label"])
     assert accuracy(probabilities, targets) == learn.validate()[1] >= 0.75
     torch.testing.assert_close(learn.get_preds(dl=learn.dls.test_dl(valid["text"]))[0], probabilities)
+    assert torch.equal(learn.get_preds(dl=learn.dls.test_dl(valid, with_labels=True))[1], targets)
     label, number, _ = learn.predict("the film was great")
     assert (label, number) == ("pos", 1)
+
+
+def test_the_language_models_loss_is_the_log_of_its_perplexity(reviews, tiny):
+    lm = ulmfit.lm_learner(reviews.assign(is_valid=[True] * 70 + [False] * 10), tiny)
+    assert len({targets.size(1) for _, targets in lm.dls.valid}) > 1
+    loss, perplexity = lm.validate()
+    assert math.exp(loss) == pytest.approx(perplexity)
 
 
 def test_batches_results_and_losses_can_be_shown(lm, learn, monkeypatch, capsys):

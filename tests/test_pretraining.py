@@ -9,6 +9,7 @@ import ulmfit
 from ulmfit import UsageError, storage
 from ulmfit.callbacks.budget import SpendBudget
 from ulmfit.data import corpus
+from ulmfit.data.sources import FileTexts
 from ulmfit.data.vocabulary import Vocabulary
 from ulmfit.models.architecture import SIZES, Architecture
 
@@ -34,10 +35,10 @@ def interrupt(monkeypatch, owner, method, after):
     monkeypatch.setattr(owner, method, wrapper)
 
 
-def stop_at_a_checkpoint(monkeypatch, **settings):
+def stop_at_a_checkpoint(monkeypatch, corpus="text.txt", **settings):
     interrupt(monkeypatch, SpendBudget, "after_batch", lambda budget: budget.spent.steps == 30 and not budget.store())
     with pytest.raises(KeyboardInterrupt):
-        ulmfit.pretrain("text.txt", "lm", **settings)
+        ulmfit.pretrain(corpus, "lm", **settings)
     assert not Path("lm").exists()
 
 
@@ -95,9 +96,28 @@ def test_held_out_text_stays_out_of_training_wherever_it_recurs():
     assert "held" not in network("lm").vocabulary.words
 
 
+def test_text_marked_as_held_out_and_the_runs_own_files_are_not_part_of_a_corpus(monkeypatch):
+    Path("test").mkdir()
+    Path("test/review.txt").write_text("zebra zebra\n")
+    Path("marked.csv").write_text("text,split\nfirst,train\ntiger tiger,test\nhorse horse,train\n")
+    stop_at_a_checkpoint(monkeypatch, corpus=".")
+    ulmfit.pretrain(".", "lm")
+    assert {"zebra", "tiger", "horse", "vocab_size"} & set(network("lm").vocabulary.words) == {"horse"}
+
+
+def test_a_dataframe_or_loaded_data_is_a_corpus(reviews):
+    assert ulmfit.pretrain(reviews[["text"]], "all")["tokens"] > ulmfit.pretrain(ulmfit.load(reviews), "some")["tokens"]
+
+
+def test_a_diverged_run_can_be_repeated_with_a_lower_rate():
+    with pytest.raises(ulmfit.DivergedError):
+        ulmfit.pretrain("text.txt", "lm", lr=5)
+    assert ulmfit.pretrain("text.txt", "lm")["perplexity"] < 30
+
+
 def prepare(name, folder):
     Path(folder).mkdir()
-    return corpus.Corpus.prepare([Path(name)], [], Vocabulary(), 100, Path(folder).resolve())
+    return corpus.Corpus.prepare([FileTexts(Path(name))], [], Vocabulary(), 100, Path(folder).resolve())
 
 
 def test_blocks_and_workers_give_the_tokenizers_own_stream(monkeypatch):

@@ -78,6 +78,11 @@ def test_a_run_that_diverges_saves_nothing(reviews, tiny, rates):
     assert list(Path().iterdir()) == []
 
 
+def test_a_language_model_that_ends_worse_than_guessing_has_diverged():
+    with pytest.raises(ulmfit.DivergedError, match="--lm-lr"):
+        ulmfit.train(ulmfit.load("trec6").to_frame()[:400], lm_lr=1, lm_epochs=2, epochs=1)
+
+
 def test_a_word_from_one_text_is_not_in_the_saved_model(reviews, tiny):
     reviews.loc[:9, "text"] += [f" account{number}" for number in range(10)]
     ulmfit.train(reviews, pretrained=tiny, out="model", epochs=1, lm_epochs=1)
@@ -90,6 +95,12 @@ def test_a_word_from_one_text_is_not_in_the_saved_model(reviews, tiny):
 def test_data_that_cannot_train_a_classifier_is_refused(labels, message):
     with pytest.raises(ulmfit.UsageError, match=message):
         ulmfit.train(pd.DataFrame({"text": list("wxyz"), "label": list(labels)}))
+
+
+def test_too_few_epochs_are_refused_before_the_language_model_is_tuned(reviews, tiny, capsys):
+    with pytest.raises(ulmfit.UsageError, match="needs 6 epochs"):
+        ulmfit.train(reviews, "chain-thaw", pretrained=tiny, epochs=3)
+    assert "Tuning" not in capsys.readouterr().err
 
 
 def test_four_texts_train_under_spawn_with_no_main_guard():

@@ -64,7 +64,7 @@ class Classifier:
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str], precision: str = "auto") -> "Classifier":
-        stored = storage.load(Path(folder))
+        stored = storage.load(Path(folder).expanduser())
         require(
             stored.kind == storage.CLASSIFIER,
             f"{folder} is a {stored.kind}, which has no classes. Train from it with --pretrained {folder}.",
@@ -74,7 +74,9 @@ class Classifier:
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a model folder. It replaces an earlier classifier there, but nothing else."""
         networks = [Network.of(member) for member in self.members]
-        storage.save(Path(folder), storage.Stored(storage.CLASSIFIER, networks, self.classes, self.details))
+        storage.save(
+            Path(folder).expanduser(), storage.Stored(storage.CLASSIFIER, networks, self.classes, self.details)
+        )
 
     @overload
     def predict(self, texts: str) -> str: ...  # type: ignore[overload-overlap]
@@ -99,14 +101,16 @@ class Classifier:
         """
         data = load(data, text, label, usual_columns=self.columns)
         rows = _rows_to_score(data, split)
-        unknown = sorted(set(rows["label"]) - set(self.classes))
+        spellings = {name.casefold(): name for name in self.classes}
+        truth = [spellings.get(name.casefold(), name) for name in rows["label"]]
+        unknown = sorted(set(truth) - set(self.classes))
         mismatch = (
             f"{data.name} has labels that the model does not know: {some(unknown)}. It knows: {some(self.classes)}."
         )
-        require(rows["label"].isin(self.classes).any(), mismatch)
+        require(set(truth) & set(self.classes), mismatch)
         for sentence in [*data.notes, *([f"{mismatch} Those rows count as mistakes."] if unknown else [])]:
             note(sentence)
-        return Scores.of(list(rows["label"]), self.predict(rows["text"]))
+        return Scores.of(truth, self.predict(rows["text"]))
 
     @torch.no_grad()
     def _probabilities(self, texts: Texts) -> np.ndarray:
@@ -115,7 +119,7 @@ class Classifier:
         require(
             isinstance(texts, Iterable), f"Give a text, a list of texts or a DataFrame, not a {type(texts).__name__}."
         )
-        strings = [texts] if isinstance(texts, str) else [cell_text(text, f"Text {i}") for i, text in enumerate(texts)]
+        strings = [cell_text(text, f"Text {i}") for i, text in enumerate([texts] if isinstance(texts, str) else texts)]
         tokenizers = {member.encoder.vocabulary.tokenizer for member in self.members}
         tokens = {tokenizer: tokenizer.pack(strings) for tokenizer in tokenizers}
         total = np.zeros((len(strings), len(self.classes)))

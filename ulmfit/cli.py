@@ -3,7 +3,7 @@
 import json
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -39,6 +39,7 @@ def options(
 
 @app.command()
 def train(
+    context: typer.Context,
     data: Data,
     out: Annotated[Path | None, Option(help="The model folder. By default, the data's name with -model added.")] = None,
     text: TextColumn = None,
@@ -57,6 +58,12 @@ def train(
     dropout: Annotated[float | None, Option(help="Multiplies the paper's dropouts in the classifier.")] = None,
     lm_dropout: Annotated[float | None, Option(help="Multiplies them in the language model.")] = None,
     patience: Annotated[int | None, Option(help="Stop the classifier after this many epochs with no gain.")] = None,
+    lm_patience: Annotated[int | None, Option(help="The same for the language model.")] = None,
+    discr: Annotated[float | None, Option(help="The classifier's discriminative factor: 2.6 with discr.")] = None,
+    every: Annotated[float | None, Option(help="Epochs between one group's unfreezing and the next.")] = None,
+    alpha: Annotated[float | None, Option(help="The weight of AR in the classifier.")] = None,
+    beta: Annotated[float | None, Option(help="The weight of TAR in the classifier.")] = None,
+    wd: Annotated[float | None, Option(help="The classifier's weight decay.")] = None,
     sampled_softmax: Annotated[bool, Option(help="Tune the language model on a quick estimate of its loss.")] = True,
     precision: Precision = "auto",
     seed: Seed = 0,
@@ -67,29 +74,7 @@ def train(
     Epochs, rates, batch sizes and dropout that are not given follow from the amount of data.
     """
     out = out or Path(f"{Path(data).resolve().name.split('.')[0]}-model")
-    model = ulmfit.train(
-        data,
-        recipe,
-        out=out,
-        text=text,
-        label=label,
-        lm=lm,
-        pretrained=pretrained,
-        size=size,
-        backward=backward or None,
-        epochs=epochs,
-        lm_epochs=lm_epochs,
-        lr=lr,
-        lm_lr=lm_lr,
-        batch_size=batch_size,
-        lm_batch_size=lm_batch_size,
-        dropout=dropout,
-        lm_dropout=lm_dropout,
-        patience=patience,
-        sampled_softmax=sampled_softmax,
-        precision=precision,
-        seed=seed,
-    )
+    model = ulmfit.train(**keywords(context) | {"out": out, "backward": backward or None})
     if as_json:
         print(json.dumps({**model.report.to_json(), "model": str(out)}))
     else:
@@ -114,7 +99,7 @@ def predict(
 
     require(texts or file, "There is nothing to label. Give texts after the model folder, or --file.")
     if out:
-        predictions.check_out(out, file)
+        predictions.check_out(out)
     classifier = ulmfit.Classifier.load(model, precision)
     texts = [*(texts or []), *(predictions.read(file, text, classifier.columns[0]) if file else [])]
     probabilities = classifier.predict_proba(texts)
@@ -142,6 +127,7 @@ def evaluate(
 
 @app.command()
 def pretrain(
+    context: typer.Context,
     corpus: Annotated[
         list[str], Argument(help="Text files, tables with a text column, folders of them, or wikitext-103.")
     ],
@@ -160,26 +146,18 @@ def pretrain(
     as_json: AsJson = False,
 ) -> None:
     """Train a language model from scratch. If it is stopped, the same command resumes it."""
-    result = ulmfit.pretrain(
-        corpus,
-        out,
-        valid=valid,
-        size=size,
-        backward=backward,
-        epochs=epochs,
-        minutes=minutes,
-        vocab_size=vocab_size,
-        lr=lr,
-        batch_size=batch_size,
-        dropout=dropout,
-        precision=precision,
-        seed=seed,
-    )
+    result = ulmfit.pretrain(**keywords(context))
     summary = f"Perplexity {result['perplexity']:.1f} after {result['tokens']:,} tokens. Use it with --pretrained {out}"
     print(json.dumps(result) if as_json else summary)
 
 
+def keywords(context: typer.Context) -> dict[str, Any]:
+    """A command's arguments, which are named like the keywords of the function behind it."""
+    return {name: value for name, value in context.params.items() if name != "as_json"}
+
+
 def main() -> None:
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # A console may lack a text's characters.
     try:
         app(prog_name="ulmfit")
     except UsageError as error:

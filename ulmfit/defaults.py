@@ -6,6 +6,7 @@ from typing import Any
 
 from ulmfit.models.architecture import SIZES, Architecture
 from ulmfit.recipes import Recipe, Stage
+from ulmfit.thawing import chain
 
 PRETRAINING_LR = {"mini": 6e-3, "paper": 3e-3}
 LM_DROPOUT = 0.25
@@ -53,10 +54,11 @@ def _classifier(stage: Stage, amount: Amount, small: bool) -> Stage:
 
 
 def _with_epochs(stage: Stage, epochs: int, groups: int) -> Stage:
+    if stage.thawing == "chain-thaw":
+        # Asking for the chain refuses too few epochs now, and not after the stage before this one.
+        epochs = max(epochs, len(chain(groups, stage.epochs or groups + 1)))
     if stage.epochs:
         return _fill(stage, every=1)
-    if stage.thawing == "chain-thaw":
-        epochs = max(epochs, groups + 1)
     return _fill(stage, epochs=epochs, every=min(1, epochs / (2 * (groups - 1))))
 
 

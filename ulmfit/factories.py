@@ -17,12 +17,13 @@ from ulmfit.data.streams import VALID_BATCH_SIZE
 from ulmfit.errors import require
 from ulmfit.history import History
 from ulmfit.learners import ClassifierLearner, LanguageModelLearner, UlmfitLearner
-from ulmfit.metrics import Perplexity
+from ulmfit.metrics import Perplexity, TokenLoss
 from ulmfit.models.architecture import Dropouts
 from ulmfit.models.language_model import LanguageModel, NextWordLoss
 from ulmfit.models.network import DECODER_BIAS
 from ulmfit.models.text_classifier import TextClassifier
 from ulmfit.progress import some
+from ulmfit.recipes import check_classifier_batch
 from ulmfit.starting_points import Pretrained, starting_point, transfer
 
 # The exact perplexity scores every word at every position. On all of a large validation set it would rival training.
@@ -70,6 +71,7 @@ def lm_learner(
         network.load_into(model, head=DECODER_BIAS in network.weights)
     options = {"loss_func": NextWordLoss(), "metrics": Perplexity(), **options}
     learn = LanguageModelLearner(dls, model, coverage, _history(pretrained), **options)
+    learn.recorder.loss = TokenLoss()
     return learn.add_cb(SampledSoftmax(np.bincount(stream, minlength=len(vocabulary)))) if sampled_softmax else learn
 
 
@@ -103,7 +105,7 @@ def classifier_learner(
 
     train = encoded("train")
     batch_size = defaults.batch_size(len(train)) if batch_size is None else batch_size
-    require(batch_size >= 2, f"The head's batch norm needs a batch size of at least 2, not {batch_size}.")
+    check_classifier_batch(batch_size)
     dls = TextLoaders(
         ClassifierLoader(train, bs=min(batch_size, len(train)), shuffle=True, drop_last=True),
         ClassifierLoader(encoded("valid"), bs=max(batch_size, 64)),

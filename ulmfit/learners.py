@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Callable
 from typing import Any, Self
 
-import fastai.callback.schedule  # noqa: F401  (It adds fit_one_cycle and lr_find to Learner.)
+import fastai.callback.all  # noqa: F401  (It adds fit_one_cycle, lr_find and summary to Learner.)
 import pandas as pd
 import torch
 from fastai.learner import Learner

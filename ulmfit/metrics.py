@@ -1,20 +1,21 @@
-"""Metrics for learners."""
+"""A language model's metrics. fastai's weigh a short last batch like a full one."""
 
 import torch
-from fastai.learner import Learner, Metric
+from fastai.learner import AvgLoss, Learner
 
 
-class Perplexity(Metric):
-    """The exponential of the mean loss per token. fastai's weights a short last batch like a full one."""
-
-    def reset(self) -> None:
-        self.loss, self.tokens = 0.0, 0
+class TokenLoss(AvgLoss):
+    """The mean loss per token."""
 
     def accumulate(self, learn: Learner) -> None:
         tokens = learn.yb[0].numel()
-        self.loss += learn.loss.mean().item() * tokens
-        self.tokens += tokens
+        self.total += learn.loss.mean().item() * tokens
+        self.count += tokens
+
+
+class Perplexity(TokenLoss):
+    name = "perplexity"
 
     @property
     def value(self) -> float | None:
-        return torch.tensor(self.loss / self.tokens).exp().item() if self.tokens else None
+        return torch.tensor(self.total / self.count).exp().item() if self.count else None

@@ -2,21 +2,22 @@
 
 import csv
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
 
 from ulmfit.atomic import replacing
-from ulmfit.data.files import TABLE_FORMATS, file_format, open_text
+from ulmfit.data.files import TABLE_FORMATS, file_format, open_text, reading
 from ulmfit.data.tables import read_table, table_texts
 from ulmfit.errors import require
 
-FORMULA_STARTS = ("=", "+", "-", "@")
+FORMULA = re.compile(r"\s*(?![+-]\d+(\.\d+)?\Z)[=+@-]")  # A plain number such as -1 is not one.
 
 
 def read(path: Path, column: str | None, usual_column: str) -> list[str]:
-    """A table's texts, or a plain file's lines. Blank ones are kept, so that the predictions line up with them."""
+    """A table's texts, or a plain file's lines. Blank cells and lines are kept, so that the predictions line up."""
     if file_format(path) in TABLE_FORMATS:
         return table_texts(read_table(path), str(path), column, usual_column)
     with open_text(path) as file:
@@ -35,10 +36,14 @@ def json_lines(texts: list[str], probabilities: pd.DataFrame) -> Iterator[str]:
         yield json.dumps({"text": text, "label": max(row, key=row.get), "probabilities": row})
 
 
-def check_out(out: Path, source: Path | None) -> None:
+def check_out(out: Path) -> None:
+    """Refuse a file that is in an unknown format, or that holds anything but earlier predictions."""
     require(out.suffix.lower() in (".csv", ".jsonl"), f"--out must end in .csv or .jsonl, and {out} does not.")
-    overwrites = source is not None and source.exists() and out.exists() and out.samefile(source)
-    require(not overwrites, f"--out {out} would overwrite the texts. Choose another file.")
+    if out.exists():
+        with reading(out), open(out, "rb") as file:
+            first = file.readline()
+        ours = not first or first.startswith((b"text,label,p_", b'text,label,"p_')) or b'"probabilities": {' in first
+        require(ours, f"--out would overwrite {out}, which does not hold predictions. Choose another file.")
 
 
 def write(out: Path, texts: list[str], probabilities: pd.DataFrame) -> None:
@@ -55,4 +60,4 @@ def write(out: Path, texts: list[str], probabilities: pd.DataFrame) -> None:
 
 def as_text(cell: str) -> str:
     """`cell`, with an apostrophe in front if a spreadsheet would run it as a formula."""
-    return f"'{cell}" if cell.lstrip().startswith(FORMULA_STARTS) else cell
+    return f"'{cell}" if FORMULA.match(cell) else cell

@@ -23,7 +23,9 @@ from ulmfit.atomic import replacing
 from ulmfit.callbacks.budget import SpendBudget
 from ulmfit.callbacks.sampled_softmax import SampledSoftmax
 from ulmfit.callbacks.watching import PlainLosses, StopIfDiverged
-from ulmfit.data.corpus import Corpus, corpus_sources
+from ulmfit.data.corpus import Corpus
+from ulmfit.data.loading import Source
+from ulmfit.data.sources import corpus_sources
 from ulmfit.data.streams import VALID_BATCH_SIZE, StreamBatches
 from ulmfit.data.vocabulary import Vocabulary
 from ulmfit.errors import require
@@ -35,15 +37,14 @@ from ulmfit.models.network import Network
 from ulmfit.optim import FusedAdam
 from ulmfit.progress import note
 
-PathLike = str | os.PathLike[str]
 CLIP = 0.5
 
 
 def pretrain(
-    corpus: PathLike | Sequence[PathLike],
-    out: PathLike,
+    corpus: Source | Sequence[Source],
+    out: str | os.PathLike[str],
     *,
-    valid: PathLike | None = None,
+    valid: Source | None = None,
     size: str = "mini",
     backward: bool = False,
     epochs: float | None = None,
@@ -73,15 +74,16 @@ def pretrain(
     dropout = dropout if dropout is not None else 0.5 if (epochs or 1) > 1 else 0
     architecture, dropouts = architecture_of(size), Dropouts().scaled(dropout)
     check_precision(precision)
-    out = Path(out)
+    out = Path(out).expanduser()
     storage.check_destination(out, storage.LANGUAGE_MODEL)
-    sources = corpus_sources([corpus] if isinstance(corpus, str | os.PathLike) else corpus)
-    valid_sources = corpus_sources([valid]) if valid else []
+    work = Path(f"{out.resolve()}.checkpoint")
+    sources = corpus_sources(corpus, keep_held_out=False, ignore=[out, work])
+    valid_sources = [] if valid is None else corpus_sources(valid, keep_held_out=True)
 
     fixed = {"size": size, "backward": backward, "vocab_size": vocab_size, "batch_size": batch_size, "seed": seed}
-    stamps = {"corpus": list(map(_stamp, sources)), "valid": list(map(_stamp, valid_sources))}
-    checkpoint = _checkpoint_file(out, stamps | fixed)
-    text = Corpus.prepare(sources, valid_sources, Vocabulary(backward=backward), vocab_size, checkpoint.parent)
+    stamps = {"corpus": [source.stamp for source in sources], "valid": [source.stamp for source in valid_sources]}
+    checkpoint = _checkpoint_file(work, stamps | fixed)
+    text = Corpus.prepare(sources, valid_sources, Vocabulary(backward=backward), vocab_size, work)
     note(f"Corpus: {len(text.train):,} tokens and {len(text.vocabulary):,} words; {len(text.valid):,} tokens held out.")
 
     batches = StreamBatches(
@@ -95,13 +97,13 @@ def pretrain(
         log_counts = torch.from_numpy(text.counts + 1.0).log()
         model[1].decoder.bias.data.copy_(log_counts - log_counts.mean())
         learn = stream_learner(model, Repeated(batches, budget), text.valid, lr)
-        guard = StopIfDiverged(len(text.vocabulary))
+        guard = StopIfDiverged.language_model(len(text.vocabulary), "--lr")
         learn.fit(1, cbs=[budget, SampledSoftmax(text.counts), GradientClip(CLIP), guard])
 
     settings = fixed | {"batch_size": batches.rows, "epochs": epochs, "minutes": minutes, "lr": lr, "dropout": dropout}
     result = {"perplexity": learn.final_record[-1], **asdict(budget.spent), **settings}
     storage.save(out, storage.Stored(storage.LANGUAGE_MODEL, [Network.of(model)], details={"pretraining": result}))
-    shutil.rmtree(checkpoint.parent)
+    shutil.rmtree(work)
     return result
 
 
@@ -131,16 +133,8 @@ def stream_learner(model: LanguageModel, train: Repeated | None, valid: Any, lr:
     return learn.remove_cb(ProgressCallback).add_cb(PlainLosses())
 
 
-def _stamp(source: Path | str) -> str:
-    """What changes when a file is edited or swapped."""
-    if isinstance(source, str):
-        return source
-    return f"{source.resolve()}, {source.stat().st_size} bytes, changed at {source.stat().st_mtime_ns}"
-
-
-def _checkpoint_file(out: Path, settings: dict[str, Any]) -> Path:
+def _checkpoint_file(folder: Path, settings: dict[str, Any]) -> Path:
     """Where this run checkpoints, in a folder that holds nothing from other settings or an earlier corpus."""
-    folder = Path(f"{out.resolve()}.checkpoint")
     record, checkpoint = folder / "settings.json", folder / "training.pt"
     require(
         record.exists() or not folder.exists(), f"Checkpoints go in {folder}, which is in use. Choose another --out."

@@ -6,6 +6,8 @@ import re
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
+import numpy as np
+
 from ulmfit.errors import UsageError, did_you_mean, require
 
 THAWINGS = ("full", "last", "freez", "chain-thaw")
@@ -14,6 +16,15 @@ NAME = re.compile(rf"({'|'.join(THAWINGS)})(\+discr)?(?:\+({'|'.join(SCHEDULES)}
 GRAMMAR = (
     f"Join with + one of {', '.join(THAWINGS)}; then discr if you want it; then at most one of {', '.join(SCHEDULES)}."
 )
+OWN_FIELDS = ["pretrained", "size", "backward", "sampled_softmax", "precision"]
+
+
+def check_dropout(factor: float) -> None:
+    require(0 <= factor < 2, f"dropout multiplies the paper's dropouts, so it must be in [0, 2), not {factor}.")
+
+
+def check_classifier_batch(size: int) -> None:
+    require(size >= 2, f"The head's batch norm needs a batch size of at least 2, not {size}.")
 
 
 @dataclass(frozen=True)
@@ -44,9 +55,7 @@ class Stage:
             value = getattr(self, name)
             positive = isinstance(value, int | float) and 0 < value < math.inf
             require(value is None or positive, f"{name} must be a number above 0, not {value!r}.")
-        require(
-            0 <= (self.dropout or 0) < 2, f"dropout scales the paper's, so it must be in [0, 2), not {self.dropout}."
-        )
+        check_dropout(self.dropout or 0)
 
     @classmethod
     def named(cls, name: str) -> "Stage":
@@ -76,6 +85,11 @@ class Recipe:
     sampled_softmax: bool = True
     precision: str = "auto"
 
+    def __post_init__(self) -> None:
+        stages = isinstance(self.classifier, Stage) and isinstance(self.lm, Stage | None)
+        require(stages, 'A Recipe is made of Stage objects. To use names, write Recipe.named("full", lm="none").')
+        check_classifier_batch(self.classifier.batch_size or 2)
+
     @classmethod
     def named(
         cls, recipe: "str | Stage | Recipe" = "ulmfit", lm: str | Stage | None = None, **settings: Any
@@ -85,7 +99,7 @@ class Recipe:
         `settings` are fields of the recipe, of its classifier stage, or with `lm_` in front, of its language-model
         stage. One that is None changes nothing.
         """
-        given = {name: value for name, value in settings.items() if value is not None}
+        given = {name: _plain(value) for name, value in settings.items() if value is not None}
         if recipe == "scratch":
             require(
                 given.get("pretrained", "none") == "none", "scratch means no pretraining. Use the recipe full instead."
@@ -96,11 +110,11 @@ class Recipe:
         else:
             base = cls() if recipe == "ulmfit" else cls(_stage(recipe))
 
-        own = _take(given, ["pretrained", "size", "backward", "sampled_softmax", "precision"])
+        own = _take(given, OWN_FIELDS)
         stage_fields = [field.name for field in fields(Stage)]
         classifier_changes, lm_changes = _take(given, stage_fields), _take(given, stage_fields, "lm_")
         for unknown in given:
-            known = [*(field.name for field in fields(cls)), *stage_fields, *(f"lm_{name}" for name in stage_fields)]
+            known = ["lm", *OWN_FIELDS, *stage_fields, *(f"lm_{name}" for name in stage_fields)]
             raise UsageError(f'There is no setting "{unknown}".{did_you_mean(unknown, known)}')
 
         lm_stage = None if lm == "none" or lm_changes.get("epochs") == 0 else _stage(lm) if lm else base.lm
@@ -114,6 +128,11 @@ class Recipe:
     def to_json(self) -> dict[str, Any]:
         named = isinstance(self.pretrained, str | os.PathLike)
         return asdict(replace(self, pretrained=str(self.pretrained) if named else "a learner"))
+
+
+def _plain(value: Any) -> Any:
+    """A NumPy number as a Python one, which JSON can store."""
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def _stage(stage: str | Stage) -> Stage:

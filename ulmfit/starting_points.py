@@ -78,7 +78,7 @@ class Coverage:
 def transfer(network: Network, data: TextData) -> tuple[Network, Coverage]:
     """`network` with the task's words added to its own."""
     old = network.vocabulary
-    tokens = data.tokens(old.tokenizer, data.language_model_rows())
+    tokens = data.tokens(old.tokenizer, data.language_model_rows().drop_duplicates("key"))
     new = old.extended(tokens)
     coverage = Coverage(old.coverage(tokens), new.coverage(tokens), len(old), len(new) - len(old))
     return network.with_vocabulary(new), coverage

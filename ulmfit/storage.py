@@ -1,4 +1,4 @@
-"""The model folder: `model.json`, and one safetensors file for each member. docs/model-folder.md has the format."""
+"""The model folder: `model.json`, and one safetensors file for each member. docs/models.md has the format."""
 
 import json
 import os

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from ulmfit.errors import require
+
 
 @dataclass(frozen=True)
 class Phase:
@@ -20,7 +22,8 @@ def gradual_phase(step: int, steps: int, groups: int, steps_each: float) -> Phas
     return Phase(frozenset(range(groups - thawed, groups)), starts[thawed - 1], min(stop, steps))
 
 
-def chain(groups: int) -> list[frozenset[int]]:
+def chain(groups: int, epochs: int) -> list[frozenset[int]]:
     """The top group, each other group from the bottom, then all of them (Felbo et al. 2017)."""
+    require(epochs > groups, f"Chain-thaw has {groups + 1} phases, so it needs {groups + 1} epochs, not {epochs}.")
     alone = [groups - 1, *range(groups - 1)]
     return [*(frozenset([group]) for group in alone), frozenset(range(groups))]

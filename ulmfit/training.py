@@ -19,6 +19,7 @@ from ulmfit.callbacks.watching import ShowProgress, StopIfDiverged
 from ulmfit.classifier import Classifier
 from ulmfit.data.dataset import TextData
 from ulmfit.data.loading import Source, load
+from ulmfit.data.tables import HELD_OUT
 from ulmfit.factories import check_trainable, classifier_learner, lm_learner
 from ulmfit.learners import UlmfitLearner
 from ulmfit.progress import note
@@ -48,7 +49,7 @@ def train(
     began = time.monotonic()
     recipe = Recipe.named(recipe, **settings)
     if out is not None:
-        storage.check_destination(Path(out), storage.CLASSIFIER)
+        storage.check_destination(Path(out).expanduser(), storage.CLASSIFIER)
     data = load(data, text, label)
     note("\n".join([repr(data), *data.notes]))
     check_trainable(data)
@@ -66,11 +67,16 @@ def train(
         with no_random(seed, reproducible=False):
             options = _learner_options(recipe, recipe.lm)
             start = lm_learner(data, start, sampled_softmax=recipe.sampled_softmax, **options)
-            fit_stage(start, recipe.lm, GradientClip(LM_CLIP), StopIfDiverged(len(network.vocabulary)))
+            fit_stage(
+                start,
+                recipe.lm,
+                GradientClip(LM_CLIP),
+                StopIfDiverged.language_model(len(network.vocabulary), "--lm-lr"),
+            )
     with no_random(seed, reproducible=False):
         learn = classifier_learner(data, start, **_learner_options(recipe, recipe.classifier))
         del start
-        fit_stage(learn, recipe.classifier, GradientClip(CLASSIFIER_CLIP), StopIfDiverged(len(data.classes)))
+        fit_stage(learn, recipe.classifier, GradientClip(CLASSIFIER_CLIP), StopIfDiverged.classifier(len(data.classes)))
 
     model = Classifier.from_learner(learn)
     model.details |= {"recipe": recipe.to_json(), "seed": seed}
@@ -119,7 +125,7 @@ def _score(model: Classifier, data: TextData) -> dict[str, dict[str, Scores]]:
     """The model's and the baselines' scores on each held-out split."""
     train_rows = data.rows("train")
     methods = {MODEL: model, **fit_baselines(list(train_rows["text"]), list(train_rows["label"]))}
-    held_out = {split: rows for split in ("valid", "test") if len(rows := data.rows(split))}
+    held_out = {split: rows for split in HELD_OUT if len(rows := data.rows(split))}
     return {
         name: {
             split: Scores.of(list(rows["label"]), list(method.predict(list(rows["text"]))))

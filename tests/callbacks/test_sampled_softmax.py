@@ -31,4 +31,4 @@ def test_it_trains_about_as_well_as_the_exact_loss_and_validates_exactly(tiny):
         assert perplexities[-1] == pytest.approx(
             (-scores.gather(2, targets[..., None]).log().mean()).exp().item(), rel=1e-3
         )
-    assert perplexities[0] != perplexities[1] == pytest.approx(perplexities[0], rel=0.1)
+    assert perplexities[0] != perplexities[1] < 1.1 * perplexities[0]

@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -87,6 +88,12 @@ def test_blank_cells_are_accounted_for():
     assert pairs(ulmfit.load(pd.read_csv("a.csv"))) == pairs(data)
 
 
+def test_labels_that_differ_only_in_case_are_one_class():
+    data = ulmfit.load(pd.DataFrame({"text": list("abcde"), "label": ["BUG", "bug ", "bug", "Idea", None]}))
+    assert list(data.to_frame()["label"]) == ["bug", "bug", "bug", "Idea", None]
+    assert "BUG into bug" in data.notes[0]
+
+
 def test_a_folder_per_class(tmp_path):
     write_files(tmp_path, {"d/pos/1.txt": "good", "d/neg/2.txt": "bad", "d/.git/x.txt": "no", "d/pos/a.png": ""})
     data = ulmfit.load("d")
@@ -116,6 +123,29 @@ def test_a_folder_with_a_table_per_split(tmp_path):
     }
 
 
+def test_a_folder_of_tables_keeps_marked_rows_and_skips_strays(tmp_path):
+    write_files(tmp_path / "d", {"train.csv": "text,label,is_valid\na,x,0\nb,x,1", "test.old.csv": "text,label\nc,x"})
+    data = ulmfit.load("d")
+    assert list(data.to_frame()["split"]) == ["train", "valid"]
+    assert "test.old.csv" in data.notes[0]
+    write_files(tmp_path / "d", {"train.tsv": ""})
+    with pytest.raises(UsageError, match="more than one train table"):
+        ulmfit.load("d")
+
+
+@pytest.mark.parametrize(("root", "base"), [("d", "."), (".", "d")])
+def test_an_archive_loads_like_its_folder(tmp_path, root, base):
+    write_files(tmp_path / "d", {"train/x/0.txt": "a", "train/y/0.txt": "b", "test/x/0.txt": "c"})
+    archive = shutil.make_archive("packed", "gztar", root, base)
+    assert ulmfit.load(archive).to_frame().equals(ulmfit.load("d").to_frame())
+
+
+def test_a_held_out_row_with_no_label_does_not_become_unlabelled_text():
+    data = ulmfit.load(pd.DataFrame({"text": ["a", "b"], "label": ["x", None], "split": ["train", "test"]}))
+    assert list(data.language_model_rows()["text"]) == ["a"]
+    assert "held-out rows that have no label: 1" in data.notes[0]
+
+
 def test_an_edited_file_is_read_afresh():
     for word in ("one", "two"):
         Path("a.csv").write_text(f"text,label\n{word},x\n")
@@ -126,12 +156,14 @@ def test_an_edited_file_is_read_afresh():
     ("name", "content", "message"),
     [
         ("a.csv", b"text,lable\na,b\n", 'no column "label".*text, lable. Did you mean --label lable'),
+        ("a.csv", b"text;label\na;b\n", "separated by ';'"),
         ("a.csv", b"text,label\n", "a.csv has no rows"),
         ("a.csv", b"text,label\na,b\nwell, then,c\n", "Row 3 of a.csv has 3 cells"),
         ("a.csv", b'text,label\n"open,b\nc,d\n', "row 2 of a.csv"),
         ("a.csv", b"text,label\ncaf\xe9,b\n", "a.csv is not UTF-8"),
         ("a.csv", b"text,text,label\na,b,c\n", "several columns named text"),
         ("a.csv", b"text,label,is_valid\na,b,maybe\n", 'Row 2 of a.csv has "maybe"'),
+        ("a.tsv", b'text\tlabel\n"so\tx\na 12"\ty\n', "row 2 of a.tsv runs on"),
         ("a.csv.gz", b"text,label\n", "Cannot read a.csv.gz"),
         ("a.jsonl", b'{"text": "a", "label": "b"}\n{oops\n', "Line 2 of a.jsonl"),
         ("a.jsonl", b'{"text": "a", "label": ["b", "c"]}\n', "single text or number"),

@@ -82,7 +82,7 @@ def test_a_text_is_tokenized_once_for_both_learners(reviews, tiny, monkeypatch):
 
 def test_only_words_from_two_training_texts_join_the_vocabulary(tiny):
     rows = [
-        ("shared secret secret", "a", "train"),
+        *[("shared secret secret", "a", "train")] * 2,
         ("shared pooled", "b", "train"),
         ("pooled", None, "unlabelled"),
         *[("Leaked text", "a", split) for split in ("train", "unlabelled", "test")],
@@ -90,5 +90,5 @@ def test_only_words_from_two_training_texts_join_the_vocabulary(tiny):
     ]
     lm = ulmfit.lm_learner(pd.DataFrame(rows, columns=["text", "label", "split"]), tiny)
     assert lm.dls.vocab[-3:] == ["volcano", "pooled", "shared"]
-    assert len(lm.dls.train_ds) == 3
+    assert len(lm.dls.train_ds) == 4
     assert (lm.coverage.pretrained, lm.coverage.extended, lm.coverage.added) == (0, 4 / 6, 2)

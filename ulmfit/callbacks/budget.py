@@ -11,6 +11,9 @@ from ulmfit.callbacks.base import TrainingCallback
 from ulmfit.progress import bar, note
 from ulmfit.schedules import trapezoid
 
+# A rate that is far too high shows itself within this many steps, and its weights must not be resumed from.
+FIRST_CHECKPOINT = 5
+
 
 @dataclass
 class Spent:
@@ -51,12 +54,11 @@ class SpendBudget(TrainingCallback):
         self.meter.set_postfix_str(f"{spent.tokens:,} tokens, loss {float(self.learn.smooth_loss):.3f}", refresh=False)
         self.meter.update(self.used - self.meter.n)
         # A kill loses at most five minutes, and less early in the run.
-        if now - self.saved > min(300, 3 + spent.seconds / 5):
+        if spent.steps >= FIRST_CHECKPOINT and now - self.saved > min(300, 3 + spent.seconds / 5):
             self.store()
 
     def after_train(self) -> None:
         self.meter.close()
-        self.store()
 
     def store(self) -> None:
         state = {

@@ -85,10 +85,7 @@ class ChainThaw(Thawing):
     def before_train(self) -> None:
         super().before_train()
         if not self.links:
-            self.links = chain(self.groups)
-            epochs = self.learn.n_epoch - self.learn.epoch
-            needed = len(self.links)
-            require(epochs >= needed, f"Chain-thaw has {needed} phases, so it needs {needed} epochs, not {epochs}.")
+            self.links = chain(self.groups, self.learn.n_epoch - self.learn.epoch)
             self.kept = BestWeights(self.learn.model, "valid_loss") if self.patience else None
             self.begin(link=0, epoch=self.learn.epoch)
 

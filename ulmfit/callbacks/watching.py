@@ -2,6 +2,7 @@
 
 import math
 import time
+from typing import Self
 
 from ulmfit.callbacks.base import TrainingCallback
 from ulmfit.errors import DivergedError
@@ -77,24 +78,38 @@ class ShowProgress(TrainingCallback):
 
 
 class StopIfDiverged(TrainingCallback):
-    """Raises `DivergedError` once a loss is not a number, or is far worse than that of guessing."""
+    """Raises `DivergedError` once a loss is not a number, or is far worse than both guessing and the first step.
+
+    The limits are multiples of the worse of those two. `flag` is the setting that the message says to lower.
+    """
 
     order = 57
-    # One confident mistake can dominate a small validation set, so that limit is the looser.
-    TRAIN_LIMIT, VALID_LIMIT = 5, 100
 
-    def __init__(self, outputs: int) -> None:
-        self.guessing = max(1, math.log(outputs))
+    def __init__(self, outputs: int, train_limit: float, valid_limit: float, flag: str) -> None:
+        self.reference = max(1, math.log(outputs))
+        self.train_limit, self.valid_limit, self.flag = train_limit, valid_limit, flag
+
+    @classmethod
+    def language_model(cls, words: int, flag: str) -> Self:
+        return cls(words, 1.5, 4, flag)
+
+    @classmethod
+    def classifier(cls, classes: int) -> Self:
+        # Guessing among few classes costs little, and one confident mistake can dominate a small validation set.
+        return cls(classes, 4, 50, "--lr")
 
     def after_batch(self) -> None:
-        self.check(float(self.learn.smooth_loss), self.TRAIN_LIMIT)
+        loss = float(self.learn.smooth_loss)
+        if self.step == 0:
+            self.reference = max(self.reference, loss)
+        self.check(loss, self.train_limit)
 
     def after_epoch(self) -> None:
-        self.check(self.epoch_scores().get("valid_loss", 0), self.VALID_LIMIT)
+        self.check(self.epoch_scores().get("valid_loss", 0), self.valid_limit)
 
     def check(self, loss: float, limit: float) -> None:
-        if not loss <= limit * self.guessing:
+        if not loss < limit * self.reference:
             raise DivergedError(
                 f"Training diverged: the loss reached {loss:.3g}, so no model was saved. "
-                "Try again with a lower learning rate (--lr, or --lm-lr for the language-model stage)."
+                f"Try again with a lower learning rate ({self.flag})."
             )

@@ -15,9 +15,10 @@ from fastcore.foundation import L
 from torch import Tensor
 
 from ulmfit.data.streams import StreamBatches
-from ulmfit.data.tables import table_texts
+from ulmfit.data.tables import choose_column, column_texts, table_texts
 from ulmfit.data.vocabulary import PAD_ID, Vocabulary
 from ulmfit.errors import require
+from ulmfit.progress import some
 
 # Lengths are blurred by up to this factor before sorting, so that a text has new batch-mates in each epoch.
 LENGTH_BLUR = 1.2
@@ -135,13 +136,21 @@ class TextLoaders(DataLoaders):
         self.columns = columns  # Those of the table that the texts and labels came from
 
     def test_dl(self, test_items: Iterable[Any] | pd.DataFrame, with_labels: bool = False, **options: Any) -> TfmdDL:
-        """A loader for raw texts, or for items taken from another loader."""
-        texts = self.valid.dataset
-        test_items = (
-            table_texts(test_items, "the DataFrame", None, self.columns[0])
-            if isinstance(test_items, pd.DataFrame)
-            else test_items
-        )
-        items = [(*texts.vocabulary.encode_texts([item]),) if isinstance(item, str) else item for item in test_items]
-        require(not with_labels or all(len(item) == 2 for item in items), "Raw texts have no labels to load.")
-        return self.valid.new(replace(texts, items=items), bs=options.get("bs", self.valid.bs))
+        """A loader for raw texts, a table, or items taken from another loader."""
+        valid = self.valid.dataset
+        if isinstance(test_items, pd.DataFrame):
+            table, (text, label) = test_items, self.columns
+            items: list[tuple] = [
+                (ids,) for ids in valid.vocabulary.encode_texts(table_texts(table, "the DataFrame", None, text))
+            ]
+            if with_labels:
+                labels = column_texts(
+                    table, choose_column(table, "the DataFrame", "label", None, label), "the DataFrame"
+                )
+                unknown = sorted(set(labels) - set(valid.classes))
+                require(not unknown, f"The DataFrame has labels that the learner does not know: {some(unknown)}.")
+                items = [(*item, valid.classes.index(name)) for item, name in zip(items, labels, strict=True)]
+        else:
+            listed = [test_items] if isinstance(test_items, str) else test_items
+            items = [(*valid.vocabulary.encode_texts([item]),) if isinstance(item, str) else item for item in listed]
+        return self.valid.new(replace(valid, items=items), bs=options.get("bs", self.valid.bs))

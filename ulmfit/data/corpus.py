@@ -1,36 +1,26 @@
 """A pretraining corpus of any size, turned into a file of token ids a block at a time."""
 
 import json
-import os
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
-from itertools import chain
-from math import inf
 from pathlib import Path
 
 import numpy as np
 from joblib import Parallel, cpu_count, delayed
 
 from ulmfit.atomic import replacing
-from ulmfit.data import catalog
 from ulmfit.data.duplicates import text_key
-from ulmfit.data.files import TABLE_FORMATS, file_format, open_text, read_rows, visible
-from ulmfit.data.loading import load
-from ulmfit.data.tables import cell_text
+from ulmfit.data.sources import Sources, read_texts
 from ulmfit.data.tokenizer import Tokenizer
 from ulmfit.data.vocabulary import Vocabulary
 from ulmfit.errors import require
 from ulmfit.progress import bar, some
 
 BLOCK_CHARACTERS = 4_000_000
-LONGEST_LINE = 20_000
 WORDS_COUNTED = 500_000
 PARALLEL_BYTES, MOST_WORKERS = 10_000_000, 8
-
-Sources = list[Path | str]
 
 
 class TokenFile:
@@ -71,39 +61,6 @@ class Corpus:
         return cls(replace(base, words=tuple(saved["words"])), np.array(saved["counts"]), train, held_out[:])
 
 
-def corpus_sources(names: Iterable[str | os.PathLike[str]]) -> Sources:
-    """Data sets by name, and files by path. A folder stands for the files in it."""
-    sources: Sources = []
-    for name in names:
-        path = Path(name).expanduser()
-        if name in catalog.NAMES:
-            sources.append(str(name))
-        else:
-            require(path.exists(), f'There is no file, folder or data set "{name}".')
-            sources += [file for file in visible(path, "**/*") if file.is_file()] if path.is_dir() else [path]
-    require(sources, "The corpus has no files. Give text files, or a folder of them.")
-    return sources
-
-
-def read_texts(sources: Sources) -> Iterator[str]:
-    """The texts of a corpus that are not blank."""
-    return filter(str.strip, chain.from_iterable(map(_texts, sources)))
-
-
-def _texts(source: Path | str) -> Iterator[str]:
-    """A data set's text that is not held out, the `text` column of a table, or the lines of any other file."""
-    if isinstance(source, str):
-        yield from load(source).language_model_rows()["text"]
-    elif file_format(source) in TABLE_FORMATS:
-        for number, row in read_rows(source):
-            cells = {name.lower(): value for name, value in row.items()}
-            require("text" in cells, f'Row {number} of {source} has no column "text". It has: {", ".join(row)}.')
-            yield cell_text(cells["text"], f"The text in row {number} of {source}")
-    else:
-        with open_text(source) as file:
-            yield from iter(partial(file.readline, LONGEST_LINE), "")
-
-
 def _blocks(texts: Iterable[str]) -> Iterator[list[str]]:
     block: list[str] = []
     characters = 0
@@ -138,7 +95,7 @@ def _write_ids(sources: Sources, valid: Sources, base: Vocabulary, size: int, fo
     require(held_out, f"There is no text in {some(valid or sources)}.")
     keys = set(map(text_key, held_out))
     texts = (text for text in read_texts(sources) if text_key(text) not in keys)
-    large = sum(source.stat().st_size if isinstance(source, Path) else inf for source in sources) > PARALLEL_BYTES
+    large = sum(source.size for source in sources) > PARALLEL_BYTES
     workers = min(cpu_count(), MOST_WORKERS) if large else 1
 
     with tempfile.TemporaryDirectory(dir=folder) as scratch:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from ulmfit.data.tables import COLUMNS
+from ulmfit.data.tables import COLUMNS, HELD_OUT
 from ulmfit.errors import require
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ class TextData:
     def language_model_rows(self) -> pd.DataFrame:
         """All that a vocabulary or a language model may learn from: no held-out text, and no copy of one."""
         rows = self.rows("train", "unlabelled")
-        return rows[~rows["key"].isin(set(self.rows("valid", "test")["key"]))]
+        return rows[~rows["key"].isin(set(self.rows(*HELD_OUT)["key"]))]
 
     def tokens(self, tokenizer: "Tokenizer", rows: pd.DataFrame) -> "Tokens":
         """The tokens of some rows outside the test split. The texts are tokenized once, on the first call."""

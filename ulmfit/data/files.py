@@ -80,6 +80,8 @@ def delimited_cells(file: TextIO, path: Path, delimiter: str) -> Iterator[tuple[
 def _delimited_rows(file: TextIO, path: Path, delimiter: str) -> Iterator[tuple[int, Row]]:
     rows = delimited_cells(file, path, delimiter)
     header = [cell.strip() for cell in next(rows, (0, []))[1]]
+    other = set(",;\t") & set(header[0]) if len(header) == 1 else set()
+    require(not other, f"The cells of {path} are separated by {''.join(other)!r}. Save it with {delimiter!r} instead.")
     repeated = {name for name in header if name and header.count(name) > 1}
     require(not repeated, f"{path} has several columns named {', '.join(sorted(repeated))}. Rename them.")
     for number, cells in rows:
@@ -88,6 +90,8 @@ def _delimited_rows(file: TextIO, path: Path, delimiter: str) -> Iterator[tuple[
                 f"Row {number} of {path} has {len(cells)} cells, but its header has {len(header)}. The first row "
                 f"must name the columns, and a text with {delimiter!r} in it needs double quotes around it."
             )
+        if delimiter == "\t" and any("\t" in cell and "\n" in cell for cell in cells):
+            raise UsageError(f"A double quote in row {number} of {path} runs on into the rows below. Save it as CSV.")
         yield number, dict(zip(header, cells + [""] * len(header), strict=False))
 
 

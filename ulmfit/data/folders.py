@@ -7,7 +7,7 @@ from pathlib import Path, PurePath
 import pandas as pd
 
 from ulmfit.data.download import members
-from ulmfit.data.files import TABLE_FORMATS, decode, file_format, visible
+from ulmfit.data.files import COMPRESSIONS, TABLE_FORMATS, decode, file_format, visible
 from ulmfit.data.tables import COLUMNS, SPLIT_NAMES, Examples, read_table, table_examples
 from ulmfit.errors import require
 from ulmfit.progress import some
@@ -15,24 +15,41 @@ from ulmfit.progress import some
 
 def folder_examples(folder: Path, text: str | None, label: str | None, usual: tuple[str, str]) -> Examples:
     """Tables such as `train.csv` and `test.csv` if the folder has them, and otherwise its text files."""
-    splits = {path: SPLIT_NAMES.get(path.name.split(".")[0].lower()) for path in visible(folder)}
-    tables = {path: split for path, split in splits.items() if split and file_format(path) in TABLE_FORMATS}
-    if "train" in tables.values():
-        parts = [
-            table_examples(read_table(path), str(path), text, label, split, usual) for path, split in tables.items()
-        ]
-        frames = [part.frame.rename(f"{{}} of {path.name}".format) for part, path in zip(parts, tables, strict=True)]
-        return replace(parts[list(tables.values()).index("train")], frame=pd.concat(frames))
+    tables = [path for path in visible(folder) if file_format(path) in TABLE_FORMATS and split_named(path)]
+    if "train" in map(split_named, tables):
+        return _split_tables(tables, text, label, usual)
     files = [path for path in visible(folder, "**/*") if path.is_file()]
     texts = {path.relative_to(folder): path.read_bytes() for path in files if path.suffix.lower() == ".txt"}
     return _text_files([path.relative_to(folder) for path in files], texts, folder)
 
 
 def archive_examples(archive: Path) -> Examples:
-    """The text files of a `.tgz` archive of one folder, such as either edition of IMDB."""
-    files = {PurePath(*name.parts[1:]): content for name, content in members(archive)}
+    """The text files of a `.tgz` archive, such as either edition of IMDB."""
+    files = {PurePath(name): content for name, content in members(archive)}
+    tops = {name.parts[0] for name in files}
+    if len(tops) == 1 and (wrapper := tops.pop()).lower() not in SPLIT_NAMES:
+        files = {name.relative_to(wrapper): content for name, content in files.items() if len(name.parts) > 1}
     texts = {name: content for name, content in files.items() if name.suffix.lower() == ".txt"}
     return _text_files(sorted(files), texts, archive)
+
+
+def split_named(path: Path) -> str | None:
+    """The split that a file or folder is named after: `valid` for `dev.csv.gz`, and none for `test.old.csv`."""
+    name = path.stem if path.suffix.lower() in COMPRESSIONS else path.name
+    return SPLIT_NAMES.get(Path(name).stem.lower())
+
+
+def _split_tables(tables: list[Path], text: str | None, label: str | None, usual: tuple[str, str]) -> Examples:
+    parts: dict[str | None, Examples] = {}
+    for path in tables:
+        split = split_named(path)
+        require(split not in parts, f"{path.parent} has more than one {split} table, {path.name} among them. Keep one.")
+        # The training table may mark validation rows of its own.
+        part = table_examples(read_table(path), str(path), text, label, None if split == "train" else split, usual)
+        parts[split] = replace(part, frame=part.frame.rename(f"{{}} of {path.name}".format))
+    others = [path.name for path in visible(tables[0].parent) if path not in tables]
+    notes = [f"Skipped what is not named after a split: {some(others)}."] if others else []
+    return replace(parts["train"], frame=pd.concat(part.frame for part in parts.values()), notes=notes)
 
 
 def _text_files(names: Sequence[PurePath], texts: dict, source: Path) -> Examples:

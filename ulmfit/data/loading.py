@@ -13,7 +13,7 @@ from ulmfit.data.dataset import TextData
 from ulmfit.data.duplicates import text_key
 from ulmfit.data.folders import archive_examples, folder_examples
 from ulmfit.data.splits import validation_keys
-from ulmfit.data.tables import Examples, read_table, table_examples
+from ulmfit.data.tables import HELD_OUT, Examples, read_table, table_examples
 from ulmfit.errors import UsageError, did_you_mean, require
 from ulmfit.progress import some
 
@@ -44,9 +44,15 @@ def load(
 
     blank = frame["text"].map(lambda cell: not cell.strip()).to_numpy(bool)
     require(not blank.all(), f"There are no texts in {name}.")
-    if blank.any():
-        notes.append(f"Skipped the rows that have no text: {some(frame.index[blank])}.")
-    frame = _tidy(frame[~blank].reset_index(drop=True))
+    # These cannot be scored, and as unlabelled rows they would reach the language model.
+    unscorable = (frame["split"].isin(HELD_OUT) & (frame["label"].str.strip() == "")).to_numpy() & ~blank
+    for skipped, reason in ((blank, "rows that have no text"), (unscorable, "held-out rows that have no label")):
+        if skipped.any():
+            notes.append(f"Skipped the {reason}: {some(frame.index[skipped])}.")
+    frame = _tidy(frame[~(blank | unscorable)].reset_index(drop=True))
+    if respelled := _respellings(frame["label"]):
+        frame["label"] = frame["label"].replace(respelled)
+        notes.append(f"Merged labels that differ only in case: {some(map(' into '.join, respelled.items()))}.")
     if no_label := int((frame["label"].isna() & (frame["split"] != "unlabelled")).sum()):
         notes.append(f"Rows with no label ({no_label:,}) are used for the language model only.")
     frame.loc[frame["label"].isna(), "split"] = "unlabelled"
@@ -87,6 +93,13 @@ def _tidy(frame: pd.DataFrame) -> pd.DataFrame:
     ]
     columns = {"text": texts, "label": labels, "split": frame["split"], "key": list(map(text_key, texts))}
     return pd.DataFrame(columns, dtype=object)
+
+
+def _respellings(labels: pd.Series) -> dict[str, str]:
+    """The most common spelling of each label that is spelled in another."""
+    commonest_first = labels.value_counts(sort=False).sort_values(ascending=False, kind="stable").index
+    usual = {label.casefold(): label for label in reversed(commonest_first)}
+    return {label: usual[label.casefold()] for label in commonest_first if usual[label.casefold()] != label}
 
 
 def _split_notes(frame: pd.DataFrame) -> Iterator[str]:

@@ -13,13 +13,15 @@ from ulmfit.errors import UsageError, did_you_mean, require
 SPLIT_NAMES = {
     **dict.fromkeys(["train", "training"], "train"),
     **dict.fromkeys(["valid", "validation", "val", "dev"], "valid"),
-    **dict.fromkeys(["test"], "test"),
+    "test": "test",
     **dict.fromkeys(["unlabelled", "unlabeled", "unsup"], "unlabelled"),
 }
-IS_VALID = {
-    **dict.fromkeys(["true", "1", "yes"], "valid"),
-    **dict.fromkeys(["false", "0", "no", ""], "train"),
+# The columns that can mark a row's split, and what their values mean. The second is fastai's.
+SPLIT_COLUMNS = {
+    "split": SPLIT_NAMES | {"": "train"},
+    "is_valid": dict.fromkeys(["true", "1", "yes"], "valid") | dict.fromkeys(["false", "0", "no", ""], "train"),
 }
+HELD_OUT = ("valid", "test")
 COLUMNS = ["text", "label", "split"]
 
 
@@ -106,7 +108,7 @@ def table_examples(
 
 def _splits(table: pd.DataFrame, source: str) -> list[str] | str:
     """Each row's split, from a `split` column or fastai's `is_valid`."""
-    for name, meanings in (("split", SPLIT_NAMES | {"": "train"}), ("is_valid", IS_VALID)):
+    for name, meanings in SPLIT_COLUMNS.items():
         if (column := find_column(table, name)) is not None:
             values = [value.strip().lower() for value in column_texts(table, column, source)]
             for row, value in zip(table.index, values, strict=True):

@@ -55,7 +55,7 @@ class Vocabulary:
     def extended(self, tokens: Tokens) -> "Vocabulary":
         """These words, then the most common new ones.
 
-        A new word must occur in two texts. That keeps one person's name or account number out of a saved model.
+        A new word must occur in two different texts. That keeps an account number, say, out of a saved model.
         """
         distinct = [np.unique(row) for row in np.split(tokens.ids, tokens.offsets[1:-1])]
         text_counts = np.bincount(np.concatenate(distinct), minlength=len(tokens.words))

@@ -3,6 +3,7 @@
 from dataclasses import astuple, dataclass
 
 from ulmfit.errors import require
+from ulmfit.recipes import check_dropout
 
 
 @dataclass(frozen=True)
@@ -36,5 +37,5 @@ class Dropouts:
     output_p: float = 0.4  # Features that enter the head
 
     def scaled(self, factor: float) -> "Dropouts":
-        require(0 <= factor < 2, f"dropout multiplies the paper's dropouts, so it must be in [0, 2), not {factor}.")
+        check_dropout(factor)
         return Dropouts(*(p * factor for p in astuple(self)))

@@ -1,0 +1,122 @@
+"""The texts of a pretraining corpus, read one at a time."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from hashlib import blake2b
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from ulmfit.data import catalog
+from ulmfit.data.dataset import TextData
+from ulmfit.data.files import TABLE_FORMATS, file_format, open_text, read_rows, visible
+from ulmfit.data.folders import split_named
+from ulmfit.data.loading import Source, load
+from ulmfit.data.tables import HELD_OUT, SPLIT_COLUMNS, cell_text
+from ulmfit.errors import require
+from ulmfit.progress import note, some
+
+LONGEST_LINE = 20_000
+
+
+@dataclass(frozen=True)
+class FileTexts:
+    """The `text` column of a table, or the lines of any other file."""
+
+    path: Path
+    keep_held_out: bool = True
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    @property
+    def size(self) -> float:
+        return self.path.stat().st_size
+
+    @property
+    def stamp(self) -> str:
+        """What changes when the texts do."""
+        return f"{self.path.resolve()}, {self.size} bytes, changed at {self.path.stat().st_mtime_ns}"
+
+    def __iter__(self) -> Iterator[str]:
+        if file_format(self.path) in TABLE_FORMATS:
+            yield from _table_texts(read_rows(self.path), str(self), self.keep_held_out)
+        else:
+            with open_text(self.path) as file:
+                yield from iter(partial(file.readline, LONGEST_LINE), "")
+
+
+@dataclass(frozen=True)
+class LoadedTexts:
+    """Texts that are in memory already."""
+
+    name: str
+    texts: list[str]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def size(self) -> float:
+        return sum(map(len, self.texts))
+
+    @property
+    def stamp(self) -> str:
+        digest = blake2b(digest_size=16)
+        for text in self.texts:
+            digest.update(f"{text}\0".encode())
+        return digest.hexdigest()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.texts)
+
+
+Sources: TypeAlias = list[FileTexts | LoadedTexts]
+
+
+def corpus_sources(corpus: Source | Iterable[Source], keep_held_out: bool, ignore: Iterable[Path] = ()) -> Sources:
+    """The parts of a corpus. A folder stands for the files in it, less those under `ignore`.
+
+    What is marked as validation or test text, by a column or by its name within a folder, is left out unless kept.
+    """
+    sources: Sources = []
+    for part in [corpus] if isinstance(corpus, str | os.PathLike | pd.DataFrame | TextData) else corpus:
+        if isinstance(part, pd.DataFrame):
+            rows = enumerate(part.to_dict("records"))
+            sources.append(LoadedTexts("the DataFrame", list(_table_texts(rows, "the DataFrame", keep_held_out))))
+        elif isinstance(part, TextData) or part in catalog.NAMES:
+            data = load(part)
+            sources.append(LoadedTexts(data.name, list(data.language_model_rows()["text"])))
+        else:
+            path = Path(part).expanduser()
+            require(path.exists(), f'There is no file, folder or data set "{part}".')
+            files = _files_in(path, keep_held_out, ignore) if path.is_dir() else [path]
+            sources += [FileTexts(file, keep_held_out) for file in files]
+    require(sources, "The corpus has no files. Give text files, or a folder of them.")
+    return sources
+
+
+def read_texts(sources: Sources) -> Iterator[str]:
+    """The texts that are not blank."""
+    return (text for source in sources for text in source if text.strip())
+
+
+def _files_in(folder: Path, keep_held_out: bool, ignore: Iterable[Path]) -> list[Path]:
+    held_out = [] if keep_held_out else [path for path in visible(folder) if split_named(path) in HELD_OUT]
+    if held_out:
+        note(f"Left out of the corpus, as held-out text: {some(held_out)}.")
+    left_out = [path.resolve() for path in (*held_out, *ignore)]
+    files = filter(Path.is_file, visible(folder, "**/*"))
+    return [file for file in files if not any(map(file.resolve().is_relative_to, left_out))]
+
+
+def _table_texts(rows: Iterable[tuple[int, Mapping[Any, Any]]], source: str, keep_held_out: bool) -> Iterator[str]:
+    for number, row in rows:
+        cells = {str(name).lower(): value for name, value in row.items()}
+        require("text" in cells, f'Row {number} of {source} has no column "text". It has: {some(row)}.')
+        splits = (meanings.get(str(cells.get(name)).strip().lower()) for name, meanings in SPLIT_COLUMNS.items())
+        if keep_held_out or not any(split in HELD_OUT for split in splits):
+            yield cell_text(cells["text"], f"The text in row {number} of {source}")
