@@ -61,6 +61,9 @@ def train(
     lm_patience: Annotated[int | None, Option(help="The same for the language model.")] = None,
     discr: Annotated[float | None, Option(help="The classifier's discriminative factor: 2.6 with discr.")] = None,
     every: Annotated[float | None, Option(help="Epochs between one group's unfreezing and the next.")] = None,
+    crop: Annotated[
+        int | None, Option(help="Train on random stretches of texts longer than this; 0 for whole texts.")
+    ] = None,
     alpha: Annotated[float | None, Option(help="The weight of AR in the classifier.")] = None,
     beta: Annotated[float | None, Option(help="The weight of TAR in the classifier.")] = None,
     wd: Annotated[float | None, Option(help="The classifier's weight decay.")] = None,

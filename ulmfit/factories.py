@@ -85,12 +85,14 @@ def classifier_learner(
     dropout: float = defaults.CLASSIFIER_DROPOUT,
     alpha: float = 2,
     beta: float = 1,
+    crop: int = 0,
     precision: str = "auto",
     **options: Any,
 ) -> ClassifierLearner:
     """A fastai `TextLearner` with a new head on a copy of the pretrained encoder, with every group unfrozen.
 
-    `dropout` multiplies the paper's five dropouts, and `alpha` and `beta` weigh AR and TAR. `options` go to fastai.
+    `dropout` multiplies the paper's five dropouts, and `alpha` and `beta` weigh AR and TAR. With `crop`, a text
+    longer than that many tokens is trained on through a new random stretch in each epoch. `options` go to fastai.
     """
     data = load(data)
     check_trainable(data)
@@ -107,7 +109,7 @@ def classifier_learner(
     batch_size = defaults.batch_size(len(train)) if batch_size is None else batch_size
     check_classifier_batch(batch_size)
     dls = TextLoaders(
-        ClassifierLoader(train, bs=min(batch_size, len(train)), shuffle=True, drop_last=True),
+        ClassifierLoader(train, crop, bs=min(batch_size, len(train)), shuffle=True, drop_last=True),
         ClassifierLoader(encoded("valid"), bs=max(batch_size, 64)),
         columns=(data.text_column, data.label_column),
         device=default_device(),

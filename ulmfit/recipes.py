@@ -40,8 +40,9 @@ class Stage:
     dropout: float | None = None  # Multiplies the paper's five dropouts
     patience: int | None = None  # Epochs to wait for a lower validation loss. None never stops early.
     every: float | None = None  # Epochs between one group and the next in gradual unfreezing
-    alpha: float = 2  # AR
-    beta: float = 1  # TAR
+    crop: int | None = None  # A classifier trains on random stretches of texts longer than this. 0 is whole texts.
+    alpha: float | None = None  # AR
+    beta: float | None = None  # TAR
     wd: float = 0.01
 
     def __post_init__(self) -> None:
@@ -55,6 +56,8 @@ class Stage:
             value = getattr(self, name)
             positive = isinstance(value, int | float) and 0 < value < math.inf
             require(value is None or positive, f"{name} must be a number above 0, not {value!r}.")
+        for name in ("crop", "alpha", "beta", "wd"):
+            require((getattr(self, name) or 0) >= 0, f"{name} cannot be negative.")
         check_dropout(self.dropout or 0)
 
     @classmethod

@@ -74,7 +74,9 @@ def train(
                 StopIfDiverged.language_model(len(network.vocabulary), "--lm-lr"),
             )
     with no_random(seed, reproducible=False):
-        learn = classifier_learner(data, start, **_learner_options(recipe, recipe.classifier))
+        learn = classifier_learner(
+            data, start, crop=recipe.classifier.crop or 0, **_learner_options(recipe, recipe.classifier)
+        )
         del start
         fit_stage(learn, recipe.classifier, GradientClip(CLASSIFIER_CLIP), StopIfDiverged.classifier(len(data.classes)))
 

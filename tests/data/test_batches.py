@@ -1,9 +1,11 @@
+from random import Random
+
 import numpy as np
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ulmfit.data.batches import ClassifierLoader, EncodedTexts
+from ulmfit.data.batches import ClassifierLoader, EncodedTexts, random_stretch
 from ulmfit.data.corpus import TokenFile
 from ulmfit.data.streams import StreamBatches
 from ulmfit.data.vocabulary import PAD_ID, Vocabulary
@@ -23,6 +25,22 @@ def test_each_text_comes_once_with_its_target_and_padding_on_the_right(lengths, 
             assert row == [number + 2] * lengths[number] + [PAD_ID] * (len(row) - lengths[number])
             seen.append(number)
     assert len(seen) == len(set(seen)) == (len(lengths) // bs * bs if drop_last else len(lengths))
+
+
+@given(st.integers(1, 60), st.integers(1, 30))
+def test_a_crop_is_one_stretch_that_misses_no_token_for_long(length, least):
+    rng, seen = Random(0), np.zeros(length)
+    for _ in range(300):
+        stretch = random_stretch(np.arange(length), least, rng)
+        assert len(stretch) == min(length, max(least, length // 2))
+        assert (np.diff(stretch) == 1).all()
+        seen[stretch] += 1
+    assert seen.min() > 300 / 5
+
+
+def test_only_the_training_loader_crops():
+    cropped = loader([40, 40], bs=2, crop=8, shuffle=True)
+    assert [cropped.one_batch()[0].size(1), cropped.new(shuffle=False).one_batch()[0].size(1)] == [20, 40]
 
 
 def test_training_batches_waste_little_on_padding_and_change_between_epochs():

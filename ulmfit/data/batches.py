@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from random import Random
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,17 @@ def pad(rows: Sequence[np.ndarray]) -> Tensor:
     for padded, row in zip(ids, rows, strict=True):
         padded[: len(row)] = row
     return torch.from_numpy(ids)
+
+
+def random_stretch(ids: np.ndarray, least: int, rng: Random) -> np.ndarray:
+    """Half of a text, or `least` tokens if that is more.
+
+    The stretch may fall over either end and is then moved back inside, so each token is seen
+    about a third of the time or more.
+    """
+    length = min(len(ids), max(least, len(ids) // 2))
+    start = min(max(rng.randrange(1 - length, len(ids)), 0), len(ids) - length)
+    return ids[start : start + length]
 
 
 @dataclass(frozen=True, repr=False)
@@ -72,6 +84,10 @@ class EncodedTexts:
 class ClassifierLoader(TfmdDL):
     """Batches of texts of similar length, so that little work goes on padding."""
 
+    def __init__(self, dataset: EncodedTexts, crop: int = 0, **options: Any) -> None:
+        super().__init__(dataset, **options)
+        self.crop = crop  # `new` does not pass this on, so predictions on the training set see whole texts.
+
     def get_idxs(self) -> list[int]:
         lengths = np.array([len(item[0]) for item in self.dataset.items])
         if not self.shuffle:
@@ -89,6 +105,8 @@ class ClassifierLoader(TfmdDL):
         order = self.get_idxs()
         for start in range(0, len(self) * self.bs, self.bs):
             rows, *targets = zip(*(self.dataset.items[i] for i in order[start : start + self.bs]), strict=True)
+            if self.crop:
+                rows = tuple(random_stretch(row, self.crop, self.rng) for row in rows)
             yield to_device((TensorText(pad(rows)), *map(TensorCategory, targets)), self.device)
 
     def show_results(self, b: tuple[Tensor, ...], out: Tensor, max_n: int = 9, trunc_at: int = 150) -> None:
