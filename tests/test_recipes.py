@@ -52,6 +52,17 @@ def test_defaults_give_every_group_time_to_train_at_any_size(rows, length):
     assert defaults.complete(Recipe.named("chain-thaw"), amount, SIZES["mini"]).classifier.epochs >= 6
 
 
+@pytest.mark.parametrize(("rows", "length", "crop"), [(2000, 300, 144), (2000, 30, 0), (25_000, 300, 0)])
+def test_only_few_long_texts_are_cropped(rows, length, crop):
+    amount = defaults.Amount(rows, rows * length, rows * length)
+    assert defaults.complete(Recipe(), amount, SIZES["mini"]).classifier.crop == crop
+
+
+def test_the_papers_model_gets_the_papers_rates():
+    recipe = defaults.complete(Recipe(), defaults.Amount(5000, 10**7, 10**6), SIZES["paper"])
+    assert (recipe.lm.lr, recipe.classifier.lr) == (4e-3, 1e-2)
+
+
 def test_defaults_leave_given_settings_alone():
     recipe = Recipe.named(epochs=3, lr=0.5, dropout=0, batch_size=5)
     stage = defaults.complete(recipe, defaults.Amount(10**6, 10**8, 10**8), SIZES["mini"]).classifier

@@ -56,6 +56,7 @@ def train(
     batch_size: Annotated[int | None, Option(help="Texts in a classifier batch.")] = None,
     lm_batch_size: Annotated[int | None, Option(help="Rows in a language-model batch.")] = None,
     dropout: Annotated[float | None, Option(help="Multiplies the paper's dropouts in the classifier.")] = None,
+    word_dropout: Annotated[float | None, Option(help="The classifier's dropout of whole words.")] = None,
     lm_dropout: Annotated[float | None, Option(help="Multiplies them in the language model.")] = None,
     patience: Annotated[int | None, Option(help="Stop the classifier after this many epochs with no gain.")] = None,
     lm_patience: Annotated[int | None, Option(help="The same for the language model.")] = None,

@@ -11,6 +11,7 @@ from ulmfit.thawing import chain
 PRETRAINING_LR = {"mini": 6e-3, "paper": 3e-3}
 LM_DROPOUT = 0.25
 CLASSIFIER_DROPOUT = 0.5
+CROP = 144
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ def pretraining_batch_size(tokens: int) -> int:
 
 
 def lm_batch_size(tokens: int) -> int:
-    return _power_of_two(math.sqrt(tokens) / 32, 4, 64)
+    return _power_of_two(math.sqrt(tokens) / 16, 4, 64)
 
 
 def batch_size(rows: int) -> int:
@@ -42,15 +43,27 @@ def complete(recipe: Recipe, amount: Amount, architecture: Architecture) -> Reci
 
 
 def _language_model(stage: Stage, amount: Amount, small: bool) -> Stage:
-    stage = _fill(stage, batch_size=lm_batch_size(amount.lm_tokens), dropout=LM_DROPOUT, lr=4e-3)
-    return _with_epochs(stage, _within(7e6 / amount.lm_tokens, 1, 3), groups=4)
+    if small and amount.lm_tokens > 1_000_000:
+        # A few passes over this much text barely overfit `mini`, and regularising only slows it down.
+        stage = _fill(stage, lr=1.5e-2 if stage.discr else 5e-3, dropout=0.15, alpha=0, beta=0)
+    lr = 1e-2 if small and stage.discr else 4e-3
+    stage = _fill(stage, lr=lr, batch_size=lm_batch_size(amount.lm_tokens), dropout=LM_DROPOUT, alpha=2, beta=1)
+    return _with_epochs(stage, _within(7.5e6 / amount.lm_tokens, 1, 3), groups=4)
 
 
 def _classifier(stage: Stage, amount: Amount, small: bool) -> Stage:
+    dropout = CLASSIFIER_DROPOUT if stage.dropout is None else stage.dropout
+    if amount.rows < 10_000 and amount.classifier_tokens / amount.rows > CROP:
+        # A few long texts are soon learned by heart, unless they look different each time.
+        stage = _fill(stage, crop=CROP, word_dropout=0.4 * dropout)
+    # A rate that suits the head would wreck the layers below, if they got all of it.
+    spares_body = stage.discr or stage.thawing == "last"
+    lr = (1e-2 if spares_body else 1e-3) * (2.5 if small else 1)
     size = min(stage.batch_size or batch_size(amount.rows), amount.rows)
-    stage = _fill(stage, batch_size=size, dropout=CLASSIFIER_DROPOUT, lr=1e-2)
-    most = max(12, 100 / (amount.rows // size))
-    return _with_epochs(stage, _within(5e6 / amount.classifier_tokens, 2, most), groups=5)
+    stage = _fill(stage, lr=lr, batch_size=size, dropout=dropout, word_dropout=0.2 * dropout, crop=0, alpha=2, beta=1)
+    least = 4 if amount.rows < 100_000 else 2
+    most = _within(200 / (amount.rows // size), 12, 50)
+    return _with_epochs(stage, _within(3.5e6 / amount.classifier_tokens, least, most), groups=5)
 
 
 def _with_epochs(stage: Stage, epochs: int, groups: int) -> Stage:
@@ -59,7 +72,7 @@ def _with_epochs(stage: Stage, epochs: int, groups: int) -> Stage:
         epochs = max(epochs, len(chain(groups, stage.epochs or groups + 1)))
     if stage.epochs:
         return _fill(stage, every=1)
-    return _fill(stage, epochs=epochs, every=min(1, epochs / (2 * (groups - 1))))
+    return _fill(stage, epochs=epochs, every=1 if epochs >= 10 else epochs / 15)
 
 
 def _fill(stage: Stage, **values: Any) -> Stage:

@@ -86,13 +86,15 @@ def classifier_learner(
     alpha: float = 2,
     beta: float = 1,
     crop: int = 0,
+    word_dropout: float | None = None,
     precision: str = "auto",
     **options: Any,
 ) -> ClassifierLearner:
     """A fastai `TextLearner` with a new head on a copy of the pretrained encoder, with every group unfrozen.
 
-    `dropout` multiplies the paper's five dropouts, and `alpha` and `beta` weigh AR and TAR. With `crop`, a text
-    longer than that many tokens is trained on through a new random stretch in each epoch. `options` go to fastai.
+    `dropout` multiplies the paper's five dropouts, and `word_dropout` sets that of whole words outright. `alpha` and
+    `beta` weigh AR and TAR. With `crop`, a text longer than that many tokens is trained on through a new random
+    stretch in each epoch. `options` go to fastai.
     """
     data = load(data)
     check_trainable(data)
@@ -115,7 +117,8 @@ def classifier_learner(
         device=default_device(),
     )
 
-    model = TextClassifier(vocabulary, len(numbers), network.architecture, Dropouts().scaled(dropout), precision)
+    dropouts = Dropouts().scaled(dropout, word_dropout)
+    model = TextClassifier(vocabulary, len(numbers), network.architecture, dropouts, precision)
     if network.weights:
         network.load_into(model, head=False)
     options = {"loss_func": CrossEntropyLossFlat(), "metrics": accuracy, **options}

@@ -19,7 +19,8 @@ GRAMMAR = (
 OWN_FIELDS = ["pretrained", "size", "backward", "sampled_softmax", "precision"]
 
 
-def check_dropout(factor: float) -> None:
+def check_dropout(factor: float, words: float | None) -> None:
+    require(0 <= (words or 0) < 1, f"word_dropout is a probability, so it must be in [0, 1), not {words}.")
     require(0 <= factor < 2, f"dropout multiplies the paper's dropouts, so it must be in [0, 2), not {factor}.")
 
 
@@ -38,6 +39,7 @@ class Stage:
     epochs: int | None = None
     batch_size: int | None = None
     dropout: float | None = None  # Multiplies the paper's five dropouts
+    word_dropout: float | None = None  # A classifier's dropout of whole words, in place of the multiplied one
     patience: int | None = None  # Epochs to wait for a lower validation loss. None never stops early.
     every: float | None = None  # Epochs between one group and the next in gradual unfreezing
     crop: int | None = None  # A classifier trains on random stretches of texts longer than this. 0 is whole texts.
@@ -58,7 +60,7 @@ class Stage:
             require(value is None or positive, f"{name} must be a number above 0, not {value!r}.")
         for name in ("crop", "alpha", "beta", "wd"):
             require((getattr(self, name) or 0) >= 0, f"{name} cannot be negative.")
-        check_dropout(self.dropout or 0)
+        check_dropout(self.dropout or 0, self.word_dropout)
 
     @classmethod
     def named(cls, name: str) -> "Stage":

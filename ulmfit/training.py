@@ -74,9 +74,8 @@ def train(
                 StopIfDiverged.language_model(len(network.vocabulary), "--lm-lr"),
             )
     with no_random(seed, reproducible=False):
-        learn = classifier_learner(
-            data, start, crop=recipe.classifier.crop or 0, **_learner_options(recipe, recipe.classifier)
-        )
+        options = _learner_options(recipe, recipe.classifier, "crop", "word_dropout")
+        learn = classifier_learner(data, start, **options)
         del start
         fit_stage(learn, recipe.classifier, GradientClip(CLASSIFIER_CLIP), StopIfDiverged.classifier(len(data.classes)))
 
@@ -118,8 +117,8 @@ def stage_callbacks(stage: Stage) -> list[Callback]:
     return callbacks
 
 
-def _learner_options(recipe: Recipe, stage: Stage) -> dict[str, Any]:
-    fields = {name: getattr(stage, name) for name in ("batch_size", "dropout", "alpha", "beta")}
+def _learner_options(recipe: Recipe, stage: Stage, *more: str) -> dict[str, Any]:
+    fields = {name: getattr(stage, name) for name in ("batch_size", "dropout", "alpha", "beta", *more)}
     return {"precision": recipe.precision, **fields}
 
 
