@@ -1,5 +1,6 @@
 """Notes and progress bars. Both go to standard error, which leaves standard output to results."""
 
+import shutil
 import sys
 from collections.abc import Iterable
 from typing import Any
@@ -22,4 +23,5 @@ def bar(**options: Any) -> tqdm:
     """A bar that clears itself when done. A log file, which cannot be cleared, gets an update a minute."""
     on_screen = sys.stderr.isatty() or "ipykernel" in sys.modules
     pace = {"mininterval": 0.2} if on_screen else {"delay": 60, "mininterval": 60, "maxinterval": 60}
-    return tqdm(leave=False, dynamic_ncols=True, **pace, **options)
+    columns, rows = shutil.get_terminal_size()  # tqdm hides its bar on a terminal that reports no size.
+    return tqdm(leave=False, ncols=columns - 1, nrows=rows, **pace, **options)
