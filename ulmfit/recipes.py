@@ -16,7 +16,6 @@ NAME = re.compile(rf"({'|'.join(THAWINGS)})(\+discr)?(?:\+({'|'.join(SCHEDULES)}
 GRAMMAR = (
     f"Join with + one of {', '.join(THAWINGS)}; then discr if you want it; then at most one of {', '.join(SCHEDULES)}."
 )
-OWN_FIELDS = ["pretrained", "size", "backward", "sampled_softmax", "precision"]
 
 
 def check_dropout(factor: float, words: float | None) -> None:
@@ -115,11 +114,13 @@ class Recipe:
         else:
             base = cls() if recipe == "ulmfit" else cls(_stage(recipe))
 
-        own = _take(given, OWN_FIELDS)
+        own_fields = [field.name for field in fields(cls) if field.name not in ("classifier", "lm")]
         stage_fields = [field.name for field in fields(Stage)]
+        own = _take(given, own_fields)
         classifier_changes, lm_changes = _take(given, stage_fields), _take(given, stage_fields, "lm_")
-        for unknown in given:
-            known = ["lm", *OWN_FIELDS, *stage_fields, *(f"lm_{name}" for name in stage_fields)]
+        if given:
+            unknown = next(iter(given))
+            known = ["lm", *own_fields, *stage_fields, *(f"lm_{name}" for name in stage_fields)]
             raise UsageError(f'There is no setting "{unknown}".{did_you_mean(unknown, known)}')
 
         lm_stage = None if lm == "none" or lm_changes.get("epochs") == 0 else _stage(lm) if lm else base.lm

@@ -16,7 +16,7 @@ from fastcore.foundation import L
 from torch import Tensor
 
 from ulmfit.data.streams import StreamBatches
-from ulmfit.data.tables import choose_column, column_texts, table_texts
+from ulmfit.data.tables import table_texts
 from ulmfit.data.vocabulary import PAD_ID, Vocabulary
 from ulmfit.errors import require
 from ulmfit.progress import some
@@ -157,18 +157,18 @@ class TextLoaders(DataLoaders):
         """A loader for raw texts, a table, or items taken from another loader."""
         valid = self.valid.dataset
         if isinstance(test_items, pd.DataFrame):
-            table, (text, label) = test_items, self.columns
-            items: list[tuple] = [
-                (ids,) for ids in valid.vocabulary.encode_texts(table_texts(table, "the DataFrame", None, text))
-            ]
-            if with_labels:
-                labels = column_texts(
-                    table, choose_column(table, "the DataFrame", "label", None, label), "the DataFrame"
-                )
-                unknown = sorted(set(labels) - set(valid.classes))
-                require(not unknown, f"The DataFrame has labels that the learner does not know: {some(unknown)}.")
-                items = [(*item, valid.classes.index(name)) for item, name in zip(items, labels, strict=True)]
+            items = self._table_items(test_items, with_labels)
         else:
             listed = [test_items] if isinstance(test_items, str) else test_items
             items = [(*valid.vocabulary.encode_texts([item]),) if isinstance(item, str) else item for item in listed]
         return self.valid.new(replace(valid, items=items), bs=options.get("bs", self.valid.bs))
+
+    def _table_items(self, table: pd.DataFrame, with_labels: bool) -> list[tuple]:
+        valid, (text, label) = self.valid.dataset, self.columns
+        rows = valid.vocabulary.encode_texts(table_texts(table, "the DataFrame", None, text))
+        if not with_labels:
+            return [(ids,) for ids in rows]
+        labels = table_texts(table, "the DataFrame", None, label, role="label")
+        unknown = sorted(set(labels) - set(valid.classes))
+        require(not unknown, f"The DataFrame has labels that the learner does not know: {some(unknown)}.")
+        return list(zip(rows, map(valid.classes.index, labels), strict=True))

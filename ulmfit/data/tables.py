@@ -77,8 +77,9 @@ def column_texts(table: pd.DataFrame, column: Any, source: str) -> list[str]:
     return [cell_text(value, f'Row {row}, column "{column}" of {source}') for row, value in table[column].items()]
 
 
-def table_texts(table: pd.DataFrame, source: str, asked: str | None, usual: str) -> list[str]:
-    return column_texts(table, choose_column(table, source, "text", asked, usual), source)
+def table_texts(table: pd.DataFrame, source: str, asked: str | None, usual: str, role: str = "text") -> list[str]:
+    """The cells of the column that `choose_column` picks."""
+    return column_texts(table, choose_column(table, source, role, asked, usual), source)
 
 
 def table_examples(
