@@ -1,13 +1,17 @@
 import unicodedata
+from itertools import product
+from string import ascii_lowercase
 
 import pandas as pd
 import pytest
+import spacy
 from fastai.text.core import TokenizeWithRules, WordTokenizer
 from hypothesis import given
 from hypothesis import strategies as st
 
 import ulmfit
 from ulmfit.data import tokenizer as module
+from ulmfit.data.tokenizer import piece_splitter, pieces
 from ulmfit.data.vocabulary import PAD_ID, UNKNOWN_ID, Vocabulary
 
 tokenize = ulmfit.Tokenizer()
@@ -73,8 +77,8 @@ def test_a_backward_vocabulary_reverses_each_text():
 
 
 def test_a_text_is_tokenized_once_for_both_learners(reviews, tiny, monkeypatch):
-    seen, call = [], ulmfit.Tokenizer.__call__
-    monkeypatch.setattr(ulmfit.Tokenizer, "__call__", lambda self, text: seen.append(text) or call(self, text))
+    seen = []
+    monkeypatch.setattr("ulmfit.data.tokenizer.pieces", lambda text: seen.append(text) or pieces(text))
     data = ulmfit.load(reviews)
     ulmfit.classifier_learner(data, ulmfit.lm_learner(data, tiny)).fit(2)
     assert seen == list(reviews["text"])
@@ -92,3 +96,11 @@ def test_only_words_from_two_training_texts_join_the_vocabulary(tiny):
     assert lm.dls.vocab[-3:] == ["volcano", "pooled", "shared"]
     assert len(lm.dls.train_ds) == 4
     assert (lm.coverage.pretrained, lm.coverage.extended, lm.coverage.added) == (0, 4 / 6, 2)
+
+
+def test_the_shortcut_for_plain_words_agrees_with_spacy():
+    nlp = spacy.blank("en")
+    words = {*filter(str.isalpha, (rule.lower().strip(".") for rule in nlp.tokenizer.rules)), *ascii_lowercase, "film"}
+    for parts in product(["", "(", '"'], sorted(words), ["", *',.!?;:")']):
+        piece = "".join(parts)
+        assert list(piece_splitter("en")(piece)) == [token.text for token in nlp.tokenizer(piece)]

@@ -159,8 +159,9 @@ class TextLoaders(DataLoaders):
         if isinstance(test_items, pd.DataFrame):
             items = self._table_items(test_items, with_labels)
         else:
-            listed = [test_items] if isinstance(test_items, str) else test_items
-            items = [(*valid.vocabulary.encode_texts([item]),) if isinstance(item, str) else item for item in listed]
+            listed = [test_items] if isinstance(test_items, str) else list(test_items)
+            rows = iter(valid.vocabulary.encode_texts(item for item in listed if isinstance(item, str)))
+            items = [(next(rows),) if isinstance(item, str) else item for item in listed]
         return self.valid.new(replace(valid, items=items), bs=options.get("bs", self.valid.bs))
 
     def _table_items(self, table: pd.DataFrame, with_labels: bool) -> list[tuple]:

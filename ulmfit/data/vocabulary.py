@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,8 @@ class Vocabulary:
 
     def encode(self, tokens: Tokens) -> list[np.ndarray]:
         """The ids of each text, in the order in which the model reads them."""
-        rows = np.split(self.lookup(tokens.words)[tokens.ids], tokens.offsets[1:])[:-1]
+        ids = self.lookup(tokens.words)[tokens.ids]
+        rows = [ids[start:stop] for start, stop in pairwise(tokens.offsets.tolist())]
         return [row[::-1] for row in rows] if self.backward else rows
 
     def encode_texts(self, texts: Iterable[str]) -> list[np.ndarray]:
