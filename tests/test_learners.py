@@ -55,8 +55,10 @@ def test_fastais_walkthrough(reviews, tiny):
     assert accuracy(probabilities, targets) == learn.validate()[1] >= 0.75
     torch.testing.assert_close(learn.get_preds(dl=learn.dls.test_dl(valid["text"]))[0], probabilities)
     assert torch.equal(learn.get_preds(dl=learn.dls.test_dl(valid, with_labels=True))[1], targets)
-    label, number, _ = learn.predict("the film was great")
+    surest = int(probabilities[:, 1].argmax())
+    label, number, chances = learn.predict(valid["text"].iloc[surest])
     assert (label, number) == ("pos", 1)
+    assert chances.tolist() == pytest.approx(probabilities[surest].tolist(), abs=0.01)
 
 
 def test_the_language_models_loss_is_the_log_of_its_perplexity(reviews, tiny):

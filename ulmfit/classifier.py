@@ -112,7 +112,7 @@ class Classifier:
             note(sentence)
         return Scores.of(truth, self.predict(rows["text"]))
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def _probabilities(self, texts: Texts) -> np.ndarray:
         if isinstance(texts, pd.DataFrame):
             texts = table_texts(texts, "the DataFrame", None, self.columns[0])
@@ -136,7 +136,8 @@ def _for_prediction(network: Network, classes: int, precision: str) -> TextClass
     with torch.random.fork_rng(devices=[]):  # The initial weights are thrown away, so they should use no one's seed.
         model = TextClassifier(network.vocabulary, classes, network.architecture, Dropouts(), precision)
     network.load_into(model, head=True)
-    return model.eval().to(default_device())
+    model.eval().to(default_device()).encoder.fix_weights()
+    return model
 
 
 def _batches(lengths: np.ndarray) -> Iterator[np.ndarray]:

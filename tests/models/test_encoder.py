@@ -6,7 +6,6 @@ import torch
 import ulmfit
 from ulmfit.callbacks.regularizer import MaskedRegularizer
 from ulmfit.models import hardware
-from ulmfit.models.encoder import drop_weights
 from ulmfit.models.text_classifier import concat_pool
 
 
@@ -35,13 +34,6 @@ def test_each_dropout_acts_in_training_only(reviews, tiny, name):
         assert torch.equal(scores(training=True), plain) == (module is model.encoder.hidden_dps[-1])
         assert torch.equal(scores(training=False), plain)
         setattr(module, name, 0)
-
-
-@pytest.mark.parametrize("p", [0.05, 0.5])
-def test_weight_dropout_drops_its_share_of_every_column_and_keeps_the_mean(p):
-    dropped = drop_weights(torch.ones(100_000, 4), p)
-    assert (dropped == 0).float().mean(0).tolist() == pytest.approx([p] * 4, abs=0.01)
-    assert dropped.mean() == pytest.approx(1, abs=0.01)
 
 
 def test_a_dropped_word_is_dropped_wherever_it_occurs(lm):

@@ -1,16 +1,17 @@
 """fastai's AWD-LSTM (Merity et al. 2017), with the same parameters and results and a quicker forward pass."""
 
-import warnings
 from typing import Any
 
+import numpy as np
 import torch
-from fastai.text.models.awdlstm import AWD_LSTM, WeightDropout, dropout_mask
+from fastai.text.models.awdlstm import AWD_LSTM, dropout_mask
 from torch import Tensor, nn
 
 from ulmfit.data.vocabulary import PAD_ID, Vocabulary
 from ulmfit.errors import require
 from ulmfit.models.architecture import Architecture, Dropouts
 from ulmfit.models.hardware import check_precision, compute_dtype
+from ulmfit.models.lstm_layer import LSTMLayer
 
 # Each layer's hidden and cell state, shaped (1, batch, width).
 State = list[tuple[Tensor, Tensor]]
@@ -18,6 +19,8 @@ State = list[tuple[Tensor, Tensor]]
 
 class Encoder(AWD_LSTM):
     """Word ids to one vector a token. As in fastai, a call carries on from the state that the last one left."""
+
+    fixed_layers: list[LSTMLayer] | None = None
 
     def __init__(
         self, vocabulary: Vocabulary, architecture: Architecture, dropouts: Dropouts, precision: str = "auto"
@@ -47,18 +50,30 @@ class Encoder(AWD_LSTM):
     def lstm_groups(self) -> dict[str, list[nn.Parameter]]:
         return {f"lstm {depth}": list(rnn.parameters()) for depth, rnn in enumerate(self.rnns, start=1)}
 
+    def layers(self) -> list[LSTMLayer]:
+        """The LSTMs, ready for a batch."""
+        return self.fixed_layers or [LSTMLayer(rnn, self.dtype) for rnn in self.rnns]
+
+    def fix_weights(self) -> None:
+        """Make the LSTMs ready once and for all, which is for a model that will only predict."""
+        self.fixed_layers = [LSTMLayer(rnn, self.dtype, fixed=True) for rnn in self.rnns]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"fixed_layers": None}  # They are laid out for this processor.
+
     def reset(self) -> None:
         self.hidden: State = []
 
     def zero_state(self, batch_size: int) -> State:
-        widths = (rnn.module.hidden_size for rnn in self.rnns)
-        zeros = (self.encoder.weight.new_zeros(1, batch_size, width, dtype=self.dtype) for width in widths)
-        return [(zero, zero) for zero in zeros]
+        widths = [*[self.n_hid] * (self.n_layers - 1), self.emb_sz]
+        like = {"dtype": self.dtype, "device": self.encoder.weight.device}
+        return [(torch.zeros(1, batch_size, width, **like),) * 2 for width in widths]
 
     def forward(self, inp: Tensor, from_embeds: bool = False) -> Tensor:
         if not self.hidden or self.hidden[0][0].size(1) != len(inp):
             self.hidden = self.zero_state(len(inp))
-        output, self.hidden = self.run(inp if from_embeds else self.embed(inp), self.hidden)
+        vectors, lengths = inp if from_embeds else self.embed(inp), np.full(len(inp), inp.size(1))
+        output, self.hidden = self.run(self.layers(), vectors, lengths, self.hidden)
         return output.contiguous().float()
 
     def embed(self, ids: Tensor) -> Tensor:
@@ -69,13 +84,17 @@ class Encoder(AWD_LSTM):
             vectors = vectors * dropout_mask(vectors, (self.encoder.num_embeddings, 1), self.encoder_dp.embed_p)[ids]
         return vectors
 
-    def run(self, vectors: Tensor, state: State) -> tuple[Tensor, State]:
-        """Run the LSTMs over (batch, time, features). No gradient flows back through the state returned."""
+    def run(self, layers: list[LSTMLayer], vectors: Tensor, lengths: np.ndarray, state: State) -> tuple[Tensor, State]:
+        """Run the LSTMs over (batch, time, features), longest row first. No gradient flows back through the state.
+
+        Past a row's length, its outputs and its state mean nothing.
+        """
         output, new_state = self.input_dp(vectors).to(self.dtype), []
-        for depth, (rnn, layer_state) in enumerate(zip(self.rnns, state, strict=True)):
+        for depth, (layer, layer_state) in enumerate(zip(layers, state, strict=True)):
             if depth:
                 output = self.hidden_dps[depth - 1](output)
-            output, hidden, cell = run_lstm(rnn, output, layer_state)
+            output, hidden, cell = layer(output.transpose(0, 1), lengths, layer_state)
+            output = output.transpose(0, 1)
             new_state.append((hidden.detach(), cell.detach()))
         return output, new_state
 
@@ -91,32 +110,3 @@ def _check_vocabulary(encoder: Encoder, weights: dict, prefix: str, metadata: di
         "These weights were saved with another vocabulary or direction. To match them word by word, "
         "use save_encoder and load_encoder, or give the first learner to the second as pretrained=.",
     )
-
-
-def run_lstm(rnn: WeightDropout, inputs: Tensor, state: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor, Tensor]:
-    """One weight-dropped layer, in the number format of its inputs."""
-    lstm, recurrent = rnn.module, rnn.weight_hh_l0_raw
-    if rnn.training and rnn.weight_p:
-        recurrent = drop_weights(recurrent, rnn.weight_p)
-    weights = [weight.to(inputs.dtype) for weight in (lstm.weight_ih_l0, recurrent, lstm.bias_ih_l0, lstm.bias_hh_l0)]
-    # With gradients off the kernel saves nothing for a backward pass, which makes frozen layers quicker.
-    learning = torch.is_grad_enabled() and any(tensor.requires_grad for tensor in (inputs, *weights))
-    with torch.set_grad_enabled(learning), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "RNN module weights are not part")  # cuDNN: they are new at each call.
-        return torch.lstm(
-            inputs,
-            state,
-            weights,
-            has_biases=True,
-            num_layers=1,
-            dropout=0.0,
-            train=learning,
-            bidirectional=False,
-            batch_first=True,
-        )
-
-
-def drop_weights(weight: Tensor, p: float) -> Tensor:
-    """Dropout that cuts four random numbers from each 64-bit draw, since the draws are most of its cost."""
-    bits = weight.new_empty(weight.numel() // 4, dtype=torch.int64).random_(-(2**63), None).view(torch.int16)
-    return weight * (bits.view_as(weight) >= round(p * 2**16) - 2**15).to(weight.dtype).div_(1 - p)

@@ -44,5 +44,5 @@ def reuse_freed_memory() -> None:
     """
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
-        mallopt(M_MMAP_THRESHOLD, 2**27)
+        mallopt(M_MMAP_THRESHOLD, 2**29)
         mallopt(M_TRIM_THRESHOLD, 2**30)

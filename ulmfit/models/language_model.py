@@ -6,6 +6,7 @@ from fastai.text.models.core import LinearDecoder, SequentialRNN
 from torch import Tensor, nn
 
 from ulmfit.data.vocabulary import Vocabulary
+from ulmfit.kernels.softmax import CrossEntropy
 from ulmfit.models.architecture import Architecture, Dropouts
 from ulmfit.models.encoder import Encoder
 from ulmfit.models.hardware import compute_dtype
@@ -29,8 +30,8 @@ class Decoder(LinearDecoder):
             weight, bias = F.embedding(words, weight), bias[words] + offsets
         dtype = compute_dtype(self.precision, states.device)
         scores = F.linear(dropped.to(dtype), weight.to(dtype), bias.to(dtype))
-        # A sampled loss is an estimate anyway, and is never reported as a perplexity, so bf16 will do for it.
-        return scores if shortlist else scores.float(), states, dropped
+        # bf16 will do for a gradient. A perplexity is summed in fp32.
+        return scores if self.training else scores.float(), states, dropped
 
 
 class LanguageModel(SequentialRNN):
@@ -55,5 +56,5 @@ class NextWordLoss(CrossEntropyLossFlat):
     """Cross-entropy that is averaged in fp32, whatever format the scores have."""
 
     def __call__(self, scores: Tensor, targets: Tensor) -> Tensor:
-        losses = F.cross_entropy(scores.flatten(0, -2), targets.flatten(), reduction="none").float()
+        losses = CrossEntropy.apply(scores.flatten(0, -2), targets.as_subclass(Tensor).flatten())
         return losses if self.reduction == "none" else losses.mean()

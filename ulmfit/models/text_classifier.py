@@ -1,5 +1,6 @@
 """The classifier: the encoder run over a whole text (BPT3C), concat pooling, and two linear blocks."""
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from fastai.text.models.core import PoolingLinearClassifier, SentenceEncoder, SequentialRNN
@@ -8,6 +9,7 @@ from torch import Tensor, nn
 from ulmfit.data.vocabulary import PAD_ID, Vocabulary
 from ulmfit.models.architecture import Architecture, Dropouts
 from ulmfit.models.encoder import Encoder, State
+from ulmfit.models.lstm_layer import LSTMLayer
 
 SECOND_BLOCK_DROPOUT = 0.1
 
@@ -20,48 +22,61 @@ class DocumentEncoder(SentenceEncoder):
 
     def forward(self, ids: Tensor) -> tuple[Tensor, Tensor]:
         """The states in each text's window, and a mask that is true at padding."""
-        # With the longest text first, the rows still being read are always the top ones.
-        lengths, order = (ids.as_subclass(Tensor) != PAD_ID).sum(1).cpu().sort(descending=True, stable=True)
-        ids = ids.as_subclass(Tensor)[order]
-        chunks = (lengths + self.bptt - 1) // self.bptt
-        before_window = (chunks - self.max_len // self.bptt).clamp(min=0) * self.bptt
-        lengths = lengths - before_window
+        ids, layers = ids.as_subclass(Tensor), self.module.layers()
+        lengths, state = (ids != PAD_ID).sum(1).cpu().numpy(), self.module.zero_state(len(ids))
+        if ids.size(1) > self.max_len // self.bptt * self.bptt:
+            starts = np.maximum(-(-lengths // self.bptt) - self.max_len // self.bptt, 0) * self.bptt
+            state = self.read_up_to(layers, ids, starts)
+            lengths = lengths - starts
+            columns = np.minimum(starts[:, None] + np.arange(lengths.max()), ids.size(1) - 1)
+            ids = ids.gather(1, torch.from_numpy(columns).to(ids.device))
+        padding = np.arange(lengths.max()) >= lengths[:, None]
+        states = self.read(layers, ids[:, : lengths.max()], lengths, state)
+        return states.float(), torch.from_numpy(padding).to(ids.device)
 
-        state = self.read_up_to(ids, before_window)
-        columns = torch.arange(int(lengths.max()))
-        window = ids.gather(1, (before_window[:, None] + columns).clamp(max=ids.size(1) - 1).to(ids.device))
-        outputs = []
-        for chunk, vectors in enumerate(self.module.embed(window).split(self.bptt, dim=1)):
-            live = int((lengths > chunk * self.bptt).sum())
-            output, state = self.module.run(vectors[:live], top_rows(state, live))
-            outputs.append(F.pad(output, (0, 0, 0, 0, 0, len(ids) - live)))
-
-        unsort = order.argsort()
-        return torch.cat(outputs, dim=1)[unsort].float(), (columns >= lengths[unsort, None]).to(ids.device)
+    def read(self, layers: list[LSTMLayer], ids: Tensor, lengths: np.ndarray, state: State) -> Tensor:
+        """The output at every token."""
+        if (lengths[1:] > lengths[:-1]).any():
+            # With the longest text first, the rows still being read are always the top ones.
+            order = np.argsort(-lengths, kind="stable")
+            outputs = self.read(layers, ids[order], lengths[order], rows_of(state, order))
+            return outputs.index_select(0, torch.from_numpy(order.argsort()).to(ids.device))
+        chunks = []
+        for vectors in self.module.embed(ids).split(self.bptt, dim=1):
+            if lengths[-1] <= 0:
+                lengths = lengths[lengths > 0]
+                state = rows_of(state, slice(len(lengths)))
+            output, state = self.module.run(layers, vectors[: len(lengths)], lengths, state)
+            chunks.append(F.pad(output, (0, 0, 0, 0, 0, len(ids) - len(lengths))))
+            lengths = lengths - self.bptt
+        return torch.cat(chunks, dim=1)
 
     @torch.no_grad()
-    def read_up_to(self, ids: Tensor, stops: Tensor) -> State:
-        """The state after each row's first `stops` tokens. Nothing else is kept of them."""
+    def read_up_to(self, layers: list[LSTMLayer], ids: Tensor, stops: np.ndarray) -> State:
+        """The state after each row's first `stops` tokens, a whole number of chunks. Nothing else is kept of them."""
         state = [(hidden.clone(), cell.clone()) for hidden, cell in self.module.zero_state(len(ids))]
-        for start in range(0, int(stops[0]), self.bptt):
-            live = int((stops > start).sum())
-            vectors = self.module.embed(ids[:live, start : start + self.bptt])
-            for (hidden, cell), new in zip(state, self.module.run(vectors, top_rows(state, live))[1], strict=True):
-                hidden[:, :live], cell[:, :live] = new
+        for start in range(0, stops.max(), self.bptt):
+            live = np.flatnonzero(stops > start)
+            vectors = self.module.embed(ids[live, start : start + self.bptt])
+            _, new_state = self.module.run(layers, vectors, stops[live] - start, rows_of(state, live))
+            for (hidden, cell), new in zip(state, new_state, strict=True):
+                hidden[:, live], cell[:, live] = new
         return state
 
 
-def top_rows(state: State, rows: int) -> State:
-    return [(hidden[:, :rows], cell[:, :rows]) for hidden, cell in state]
+def rows_of(state: State, rows: slice | np.ndarray) -> State:
+    return [(hidden[:, rows], cell[:, rows]) for hidden, cell in state]
 
 
 def concat_pool(states: Tensor, padding: Tensor) -> Tensor:
     """[last state, maximum over time, mean over time] (Howard and Ruder 2018, eq. 4)."""
-    lengths = (~padding).sum(1)
-    last = states[torch.arange(len(states)), lengths - 1]
-    maximum = states.masked_fill(padding[..., None], -torch.inf).max(1).values
-    mean = states.masked_fill(padding[..., None], 0).sum(1) / lengths[:, None]
-    return torch.cat([last, maximum, mean], dim=1)
+    real = ~padding[:, None]
+    lengths = real.sum(2, keepdim=True)
+    # Finding the places first leaves one small lookup for the gradient to go back through.
+    highest = states.detach().masked_fill(padding[..., None], -torch.inf).max(1, keepdim=True).indices
+    last_and_maximum = states.gather(1, torch.cat([(lengths - 1).expand_as(highest), highest], dim=1))
+    mean = (real / lengths) @ states
+    return torch.cat([last_and_maximum, mean], dim=1).flatten(1)
 
 
 class Head(PoolingLinearClassifier):
