@@ -1,0 +1,34 @@
+"""One measurement, as it is handed to a process of its own."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import pandas as pd
+
+# A whole run is one epoch of the language model, then an epoch for each of the classifier's layer groups.
+GROUPS, LM_RATE, RATE = 5, 4e-3, 1e-3
+
+
+@dataclass
+class Job:
+    """`work` names a function that stock.py and ours.py both have. It runs what is to be timed under `timed()`."""
+
+    work: str
+    table: pd.DataFrame  # The columns text, label and is_valid
+    size: str
+    widths: dict[str, int]
+    batch_size: int
+    lm_batch_size: int
+    words: tuple[str, ...]  # The vocabulary, for the work that fixes one
+    texts: list[str]  # What is to be predicted
+    autocast: bool = False
+    seconds: float = 0
+    operations: int = 0  # Those of the matrix products, where ours.py counts them
+
+    @contextmanager
+    def timed(self) -> Iterator[None]:
+        began = time.perf_counter()
+        yield
+        self.seconds += time.perf_counter() - began
