@@ -39,6 +39,11 @@ def test_outputs_and_gradients_whichever_tensors_learn(lengths, learning):
     torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=1e-4)
 
 
+def test_a_stream_needs_no_lengths():
+    ours = results(lambda inputs, _, *rest: packed_lstm(inputs, None, *rest), np.full(5, 9))
+    torch.testing.assert_close(ours, results(plain_lstm, np.full(5, 9)), atol=1e-4, rtol=1e-4)
+
+
 def test_bf16_is_within_two_percent_of_fp32():
     if not onednn.handles(torch.zeros(1, dtype=torch.bfloat16)):
         pytest.skip("This processor has no bf16.")

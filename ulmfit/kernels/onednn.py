@@ -49,5 +49,5 @@ class FixedLSTM:
 
     def __call__(self, inputs: Tensor, hidden: Tensor, cell: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         # Not reversed, not packed, an LSTM, its width, one layer, biases, one direction, time first, no gradient
-        settings = (False, list[int](), LSTM_MODE, self.width, 1, True, False, False, False)
-        return torch.mkldnn_rnn_layer(inputs.contiguous(), *self.weights, hidden, cell, *settings)[:3]
+        settings: tuple = (False, [], LSTM_MODE, self.width, 1, True, False, False, False)
+        return torch.ops.aten.mkldnn_rnn_layer.default(inputs.contiguous(), *self.weights, hidden, cell, *settings)[:3]

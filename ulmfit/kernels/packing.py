@@ -20,14 +20,14 @@ def step_sizes(lengths: np.ndarray, steps: int) -> np.ndarray:
 
 
 def packed_lstm(
-    inputs: Tensor, lengths: np.ndarray, state: tuple[Tensor, Tensor], weights: list[Tensor]
+    inputs: Tensor, lengths: np.ndarray | None, state: tuple[Tensor, Tensor], weights: list[Tensor]
 ) -> tuple[Tensor, Tensor, Tensor]:
     """`torch.lstm` on (time, batch, features), for rows that are longest first and a top row that is full.
 
     Outputs at padding mean nothing, and the last state may leave out rows that have ended.
     """
     steps, rows, _ = inputs.shape
-    sizes = step_sizes(lengths, steps)
+    sizes = np.full(steps, rows) if lengths is None else step_sizes(lengths, steps)
     places = torch.from_numpy(np.flatnonzero(np.arange(rows) < sizes[:, None]))
     tokens, padded = inputs.contiguous().flatten(0, 1), sizes[-1] < rows
     input_weight, recurrent, input_bias, recurrent_bias = weights

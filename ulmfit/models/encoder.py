@@ -72,8 +72,7 @@ class Encoder(AWD_LSTM):
     def forward(self, inp: Tensor, from_embeds: bool = False) -> Tensor:
         if not self.hidden or self.hidden[0][0].size(1) != len(inp):
             self.hidden = self.zero_state(len(inp))
-        vectors, lengths = inp if from_embeds else self.embed(inp), np.full(len(inp), inp.size(1))
-        output, self.hidden = self.run(self.layers(), vectors, lengths, self.hidden)
+        output, self.hidden = self.run(self.layers(), inp if from_embeds else self.embed(inp), None, self.hidden)
         return output.contiguous().float()
 
     def embed(self, ids: Tensor) -> Tensor:
@@ -84,10 +83,12 @@ class Encoder(AWD_LSTM):
             vectors = vectors * dropout_mask(vectors, (self.encoder.num_embeddings, 1), self.encoder_dp.embed_p)[ids]
         return vectors
 
-    def run(self, layers: list[LSTMLayer], vectors: Tensor, lengths: np.ndarray, state: State) -> tuple[Tensor, State]:
+    def run(
+        self, layers: list[LSTMLayer], vectors: Tensor, lengths: np.ndarray | None, state: State
+    ) -> tuple[Tensor, State]:
         """Run the LSTMs over (batch, time, features), longest row first. No gradient flows back through the state.
 
-        Past a row's length, its outputs and its state mean nothing.
+        Past a row's length, its outputs and its state mean nothing. A stream has no padding, and no `lengths`.
         """
         output, new_state = self.input_dp(vectors).to(self.dtype), []
         for depth, (layer, layer_state) in enumerate(zip(layers, state, strict=True)):

@@ -11,6 +11,8 @@ from ulmfit.kernels import onednn
 from ulmfit.kernels.dropout import drop_weights
 from ulmfit.kernels.packing import packed_lstm
 
+NARROW = 512
+
 
 class LSTMLayer:
     """A layer's weights as they are now, in the number format of its products. It serves for one batch.
@@ -26,7 +28,7 @@ class LSTMLayer:
         self.kernel = onednn.FixedLSTM(self.weights) if fixed and onednn.handles(self.weights[0]) else None
 
     def __call__(
-        self, inputs: Tensor, lengths: np.ndarray, state: tuple[Tensor, Tensor]
+        self, inputs: Tensor, lengths: np.ndarray | None, state: tuple[Tensor, Tensor]
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The outputs for (time, batch, features), then the last hidden state and cell. Each call has a new mask."""
         if self.kernel:
@@ -35,7 +37,9 @@ class LSTMLayer:
         if self.weight_p:
             weights[1] = drop_weights(weights[1], self.weight_p)
         learning = torch.is_grad_enabled() and any(tensor.requires_grad for tensor in (inputs, *weights))
-        if learning and onednn.handles(inputs):
+        # On full batches of one shape torch's layer is the quicker, unless its bf16 backward pass outgrows the cache.
+        wide = inputs.dtype == torch.bfloat16 and weights[1].size(1) > NARROW
+        if learning and onednn.handles(inputs) and (lengths is not None or wide):
             return packed_lstm(inputs, lengths, state, weights)
         # With gradients off the kernel saves nothing for a backward pass, which makes frozen layers quicker.
         with torch.set_grad_enabled(learning), warnings.catch_warnings():
