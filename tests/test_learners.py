@@ -7,6 +7,7 @@ import stock
 import torch
 from fastai.interpret import ClassificationInterpretation
 from fastai.learner import load_learner
+from fastai.losses import CrossEntropyLossFlat
 from fastai.metrics import F1Score, accuracy
 from fastai.text.learner import LMLearner, TextLearner
 from fastai.text.models.awdlstm import AWD_LSTM
@@ -59,6 +60,12 @@ def test_fastais_walkthrough(reviews, tiny):
     label, number, chances = learn.predict(valid["text"].iloc[surest])
     assert (label, number) == ("pos", 1)
     assert chances.tolist() == pytest.approx(probabilities[surest].tolist(), abs=0.01)
+
+
+def test_a_language_model_in_bf16_takes_fastais_own_losses(reviews, tiny):
+    lm = ulmfit.lm_learner(reviews, tiny, precision="bf16", loss_func=CrossEntropyLossFlat())
+    lm.fit(3, 1e-2)
+    assert lm.history.steps[-1].loss < lm.history.steps[0].loss
 
 
 def test_the_language_models_loss_is_the_log_of_its_perplexity(reviews, tiny):

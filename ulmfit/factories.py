@@ -8,6 +8,7 @@ from fastai.metrics import accuracy
 from fastai.torch_core import default_device
 
 from ulmfit import defaults
+from ulmfit.callbacks.precision import FloatScores
 from ulmfit.callbacks.regularizer import MaskedRegularizer
 from ulmfit.callbacks.sampled_softmax import SampledSoftmax
 from ulmfit.data.batches import ClassifierLoader, EncodedTexts, LanguageModelLoader, TextLoaders
@@ -70,7 +71,7 @@ def lm_learner(
     if network.weights:
         network.load_into(model, head=DECODER_BIAS in network.weights)
     options = {"loss_func": NextWordLoss(), "metrics": Perplexity(), **options}
-    learn = LanguageModelLearner(dls, model, coverage, _history(pretrained), **options)
+    learn = LanguageModelLearner(dls, model, coverage, _history(pretrained), **options).add_cb(FloatScores())
     learn.recorder.loss = TokenLoss()
     return learn.add_cb(SampledSoftmax(np.bincount(stream, minlength=len(vocabulary)))) if sampled_softmax else learn
 
