@@ -1,7 +1,7 @@
 """An LSTM layer with its gradient written out, for training on a CPU.
 
-torch's own layer spends time on padding, and adds to the recurrent weight's gradient at every step. This one reads
-real tokens only, and takes each weight's gradient in one large product. With gates i, f, g and o, a step is
+torch's own layer spends time on padding, and adds to the recurrent weight's gradient at every step. This one skips
+most padding, and takes each weight's gradient in one large product. With gates i, f, g and o, a step is
 
     cell = f * previous cell + i * g
     hidden = o * tanh(cell)
