@@ -16,4 +16,4 @@ class MaskedRegularizer(RNNRegularizer):
 
 
 def mean_square(values: Tensor, real: Tensor) -> Tensor:
-    return (values.square().sum(-1) * real).sum() / (real.sum().clamp(min=1) * values.size(-1))
+    return (values.square().sum(-1).float() * real).sum() / (real.sum().clamp(min=1) * values.size(-1))

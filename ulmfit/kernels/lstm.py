@@ -10,6 +10,7 @@ most padding, and takes each weight's gradient in one large product. With gates 
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
@@ -22,57 +23,62 @@ sigmoid_slope, tanh_slope = torch.ops.aten.sigmoid_backward.grad_input, torch.op
 
 def by_step(sizes: list[int], *packed: Tensor) -> Iterator[tuple[Any, ...]]:
     """For each step, its number of rows and a view of those rows in each tensor."""
-    return zip(sizes, *(tensor.split(sizes) for tensor in packed), strict=True)
+    # "Unsafe" views are those that autograd does not track, and it records nothing in here.
+    return zip(sizes, *(tensor.unsafe_split_with_sizes(sizes) for tensor in packed), strict=True)
 
 
-def previous(packed: Tensor, first: Tensor, sizes: list[int]) -> Tensor:
-    """For each token, the state that the token before it left."""
-    return torch.cat([state[:rows] for state, rows in zip([first, *packed.split(sizes)], sizes, strict=False)])
+def previous(states: Tensor, sizes: list[int]) -> Tensor:
+    """For each token, the state that it starts from. `states` has the given state, then each token's new one."""
+    if sizes[-1] == sizes[0]:
+        return states[: -sizes[0]]
+    ended = np.repeat(sizes[0] - np.array([sizes[0], *sizes[:-1]]), sizes)
+    return states.index_select(0, torch.from_numpy(np.arange(len(ended)) + ended))
 
 
 class PackedLSTM(torch.autograd.Function):
     """Tokens are packed as in torch's `PackedSequence`: step after step, and in step t the top `sizes[t]` rows.
 
-    It returns every token's hidden state and cell. No gradient flows from the cells, or to the state that was given.
+    It returns every token's hidden state, and the last cell. No gradient flows from that, or to the given state.
     """
 
     @staticmethod
     def forward(ctx: Any, sizes: list[int], *tensors: Tensor) -> tuple[Tensor, Tensor]:
         inputs, hidden, cell, input_weight, recurrent, bias = tensors
-        width, recur = recurrent.size(1), RepeatedProduct(recurrent, sizes[0])
+        (first, width), recur = hidden.shape, RepeatedProduct(recurrent, len(hidden))
+        ctx.sizes, ctx.from_zero = sizes, not hidden.any()  # A text's first step needs no recurrent product.
         gates = linear(inputs, input_weight, bias)  # The inputs' share, for all steps at once
-        hiddens, cells, squashed = (inputs.new_empty(len(inputs), width) for _ in range(3))
-        steps = by_step(sizes, gates, *gates.chunk(4, 1), hiddens, cells, squashed)
-        for rows, step_gates, i, f, g, o, new_hidden, new_cell, new_squashed in steps:
+        hiddens, cells, squashed = (inputs.new_empty(extra + len(inputs), width) for extra in (first, first, 0))
+        hiddens[:first], cells[:first] = hidden, cell
+        steps = by_step(sizes, gates, *gates.chunk(4, 1), hiddens[first:], cells[first:], squashed)
+        for step, (rows, step_gates, i, f, g, o, new_hidden, new_cell, new_squashed) in enumerate(steps):
             if rows < hidden.size(0):
                 hidden, cell = hidden[:rows], cell[:rows]
-            total = recur(step_gates, hidden)
+            total = recur(step_gates, hidden) if step or not ctx.from_zero else step_gates.clone()
             torch.sigmoid(total, out=step_gates)
             torch.tanh(total.narrow(1, 2 * width, width), out=g)
             cell = torch.mul(f, cell, out=new_cell).addcmul_(i, g)
             hidden = torch.mul(o, torch.tanh(cell, out=new_squashed), out=new_hidden)
-        ctx.sizes = sizes
-        ctx.save_for_backward(*tensors[:-1], gates, hiddens, cells, squashed)
-        ctx.mark_non_differentiable(cells)
-        return hiddens, cells
+        ctx.save_for_backward(inputs, input_weight, recurrent, gates, hiddens, cells, squashed)
+        ctx.mark_non_differentiable(cell)
+        return hiddens[first:], cell
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, d_hiddens: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
-        inputs, first_hidden, first_cell, input_weight, recurrent, gates, hiddens, cells, squashed = ctx.saved_tensors
+        inputs, input_weight, recurrent, gates, hiddens, cells, squashed = ctx.saved_tensors
         sizes, (i, f, g, o) = ctx.sizes, gates.chunk(4, 1)
 
         # First what needs no later step: how the cell moves with i, f and g, and the hidden state with o and the cell.
         d_gates = torch.empty_like(gates)
         d_i, d_f, d_g, d_o = d_gates.chunk(4, 1)
         sigmoid_slope(g, i, grad_input=d_i)
-        sigmoid_slope(previous(cells, first_cell, sizes), f, grad_input=d_f)
+        sigmoid_slope(previous(cells, sizes), f, grad_input=d_f)
         tanh_slope(i, g, grad_input=d_g)
         sigmoid_slope(squashed, o, grad_input=d_o)
         cell_slopes = tanh_slope(o, squashed, grad_input=torch.empty_like(squashed))
 
         # Then back through time, multiplying those slopes by the gradient that arrives.
-        recur, d_cells, d_later = RepeatedProduct(recurrent.T, sizes[0]), torch.zeros_like(first_cell), None
+        recur, d_cells, d_later = RepeatedProduct(recurrent.T, sizes[0]), torch.zeros_like(cells[: sizes[0]]), None
         d_ifg = d_gates.unflatten(1, (4, -1))[:, :3]
         steps = by_step(sizes, d_hiddens.contiguous(), cell_slopes, f, d_ifg, d_o, d_gates)
         for rows, d_hidden, cell_slope, step_f, step_d_ifg, step_d_o, step_d_gates in reversed(list(steps)):
@@ -86,8 +92,8 @@ class PackedLSTM(torch.autograd.Function):
             d_cell.mul_(step_f)
             d_later = step_d_gates
 
-        wanted = ctx.needs_input_grad
+        wanted, skipped = ctx.needs_input_grad, sizes[0] if ctx.from_zero else 0
         d_inputs = linear(d_gates, input_weight.T) if wanted[1] else None
-        d_input_weight = linear(d_gates.T, inputs.T) if wanted[4] else None
-        d_recurrent = linear(d_gates.T, previous(hiddens, first_hidden, sizes).T) if wanted[5] else None
+        d_input_weight = d_gates.T @ inputs if wanted[4] else None
+        d_recurrent = d_gates[skipped:].T @ previous(hiddens, sizes)[skipped:] if wanted[5] else None
         return None, d_inputs, None, None, d_input_weight, d_recurrent, d_gates.sum(0) if wanted[6] else None

@@ -31,11 +31,11 @@ def packed_lstm(
     places = torch.from_numpy(np.flatnonzero(np.arange(rows) < sizes[:, None]))
     tokens, padded = inputs.contiguous().flatten(0, 1), sizes[-1] < rows
     input_weight, recurrent, input_bias, recurrent_bias = weights
-    hiddens, cells = PackedLSTM.apply(
+    hiddens, cell = PackedLSTM.apply(
         sizes.tolist(),
         tokens.index_select(0, places) if padded else tokens,
         *(part[0].contiguous() for part in state),
         *(input_weight, recurrent, input_bias + recurrent_bias),
     )
     output = hiddens.new_zeros(len(tokens), hiddens.size(1)).index_add_(0, places, hiddens) if padded else hiddens
-    return output.unflatten(0, (steps, rows)), hiddens[None, -sizes[-1] :], cells[None, -sizes[-1] :]
+    return output.unflatten(0, (steps, rows)), hiddens[None, -sizes[-1] :], cell[None]

@@ -21,7 +21,7 @@ class DocumentEncoder(SentenceEncoder):
     """
 
     def forward(self, ids: Tensor) -> tuple[Tensor, Tensor]:
-        """The states in each text's window, and a mask that is true at padding."""
+        """The states in each text's window, in the encoder's number format, and a mask that is true at padding."""
         ids, layers = ids.as_subclass(Tensor), self.module.layers()
         lengths, state = (ids != PAD_ID).sum(1).cpu().numpy(), self.module.zero_state(len(ids))
         if ids.size(1) > self.max_len // self.bptt * self.bptt:
@@ -32,7 +32,7 @@ class DocumentEncoder(SentenceEncoder):
             ids = ids.gather(1, torch.from_numpy(columns).to(ids.device))
         padding = np.arange(lengths.max()) >= lengths[:, None]
         states = self.read(layers, ids[:, : lengths.max()], lengths, state)
-        return states.float(), torch.from_numpy(padding).to(ids.device)
+        return states, torch.from_numpy(padding).to(ids.device)
 
     def read(self, layers: list[LSTMLayer], ids: Tensor, lengths: np.ndarray, state: State) -> Tensor:
         """The output at every token."""
@@ -70,13 +70,12 @@ def rows_of(state: State, rows: slice | np.ndarray) -> State:
 
 def concat_pool(states: Tensor, padding: Tensor) -> Tensor:
     """[last state, maximum over time, mean over time] (Howard and Ruder 2018, eq. 4)."""
-    real = ~padding[:, None]
-    lengths = real.sum(2, keepdim=True)
-    # Finding the places first leaves one small lookup for the gradient to go back through.
-    highest = states.detach().masked_fill(padding[..., None], -torch.inf).max(1, keepdim=True).indices
-    last_and_maximum = states.gather(1, torch.cat([(lengths - 1).expand_as(highest), highest], dim=1))
-    mean = (real / lengths) @ states
-    return torch.cat([last_and_maximum, mean], dim=1).flatten(1)
+    lengths, real = (~padding).sum(1), (~padding[..., None]).to(states.dtype)
+    last = states[torch.arange(len(states)), lengths - 1]
+    # The log is minus infinity at padding. As an image one pixel high, the states get torch's quickest pooling.
+    maximum = F.adaptive_max_pool2d((states + real.log())[:, None].permute(0, 3, 1, 2), 1).flatten(1)
+    mean = (states * real).sum(1).float() / lengths[:, None]
+    return torch.cat([last, maximum, mean], dim=1)
 
 
 class Head(PoolingLinearClassifier):
