@@ -1,36 +1,16 @@
 """Time ulmfit and unmodified fastai side by side, and print a Markdown table. docs/performance.md explains it."""
 
 import json
-import os
-import pickle
-import subprocess
 import sys
-import tempfile
-from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import Annotated, Any
 
 import pandas as pd
 import typer
-from benchmarking.job import Job
+from benchmarking.process import measure
 from benchmarking.report import table
 from benchmarking.rows import ROWS, job_for
-
-AVX2 = {"ATEN_CPU_CAPABILITY": "avx2", "ONEDNN_MAX_CPU_ISA": "AVX2", "MKL_ENABLE_INSTRUCTIONS": "AVX2"}
-
-
-def measure(side: str, job: Job, options: dict[str, Any], avx2: bool) -> dict[str, Any]:
-    """Run one job in a new process and an empty folder."""
-    path = os.pathsep.join(filter(None, [str(Path(__file__).resolve().parent), os.environ.get("PYTHONPATH")]))
-    environment = os.environ | {"PYTHONPATH": path} | (AVX2 if avx2 else {})
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "job").write_bytes(pickle.dumps((replace(job, autocast=side == "autocast"), options)))
-        command = [sys.executable, "-m", "benchmarking.worker", "ours" if side == "ours" else "stock", "job", "result"]
-        run = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
-        if run.returncode:
-            sys.exit(f"{job.work} failed on the side {side}:\n{run.stderr}")
-        return json.loads(Path(folder, "result").read_text())
 
 
 def main(

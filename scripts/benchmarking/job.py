@@ -13,7 +13,7 @@ GROUPS, LM_RATE, RATE = 5, 4e-3, 1e-3
 
 @dataclass
 class Job:
-    """`work` names a function that stock.py and ours.py both have. It runs what is to be timed under `timed()`."""
+    """`work` names a function in ours.py, and its rival in stock.py. It runs what is to be timed under `timed()`."""
 
     work: str
     table: pd.DataFrame  # The columns text, label and is_valid

@@ -6,7 +6,7 @@ from fastai.callback.progress import ProgressCallback
 
 from benchmarking.job import GROUPS, LM_RATE, RATE, Job
 from benchmarking.peak import epoch_operations, operations_per_token
-from ulmfit import Classifier, Tokenizer, classifier_learner, lm_learner, train
+from ulmfit import Classifier, Tokenizer, classifier_learner, lm_learner, pretrain, train
 from ulmfit.data.vocabulary import Vocabulary
 from ulmfit.models.architecture import SIZES
 from ulmfit.models.network import Network
@@ -63,3 +63,16 @@ def predict_all(job: Job) -> None:
     with job.timed():
         model.predict_proba(job.texts)
     job.operations = len(Tokenizer().pack(job.texts).ids) * operations_per_token(model.members[0])
+
+
+def predict_joined(job: Job) -> None:
+    job.texts = [" ".join(job.texts)]
+    predict_all(job)
+
+
+def pretraining(job: Job, copies: int) -> None:
+    with open("corpus.txt", "w", encoding="utf-8") as file:
+        for _ in range(copies):
+            file.writelines(f"{text}\n" for text in job.table["text"])
+    with job.timed():
+        pretrain("corpus.txt", "model", size=job.size, minutes=0.2)

@@ -5,6 +5,13 @@ import pandas as pd
 from benchmarking.rows import ROWS
 
 
+def markdown(lines: list[dict[str, str]]) -> str:
+    """A table of the columns that are not empty."""
+    columns = [column for column in (lines[0] if lines else ()) if any(line[column] for line in lines)]
+    cells = [columns, ["---"] * len(columns), *([line[column] for column in columns] for line in lines)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in cells)
+
+
 def timing(runs: pd.DataFrame) -> str:
     """The median, then the fastest and the slowest."""
     seconds = runs["seconds"]
@@ -38,8 +45,6 @@ def table(results: pd.DataFrame) -> str:
                     "GB, stock / ulmfit": memory if row.trains else "",
                 }
             )
-    columns = [column for column in (lines[0] if lines else ()) if any(line[column] for line in lines)]
-    cells = [columns, ["---"] * len(columns), *([line[column] for column in columns] for line in lines)]
     peak = results["peak"][results["peak"] > 0].median() / 1e9
     footer = f"\n\nMatrix-product peak: {peak:,.0f} GFLOP/s." if peak > 0 else ""
-    return "\n".join(f"| {' | '.join(line)} |" for line in cells) + footer
+    return markdown(lines) + footer

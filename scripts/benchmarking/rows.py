@@ -28,6 +28,7 @@ class Row:
     data: str
     amounts: dict[str, int]
     options: dict[str, Any] = field(default_factory=dict)
+    cut: bool = False  # Keep only each text's first words. No set of short texts is large enough.
 
     @property
     def trains(self) -> bool:
@@ -39,15 +40,17 @@ ROWS = {
         "Classifier epoch from the raw table, short texts", "epoch_from_table", "short", {"mini": 4911, "paper": 4911}
     ),
     "long": Row("Classifier epoch, long texts", "epoch", "long", {"mini": 512, "paper": 128}),
-    "run-short": Row("Whole run, short texts", "whole_run", "short", {"mini": 1536, "paper": 512}),
+    "run-short": Row("Whole run, short texts", "whole_run", "short", {"mini": 4911, "paper": 512}),
     "run-long": Row("Whole run, long texts", "whole_run", "long", {"mini": 128, "paper": 32}),
     "lm": Row("Language-model steps, exact loss", "lm_steps", "long", {"mini": 64, "paper": 48}),
     "sampled": Row(
         "The same with a sampled softmax", "lm_steps", "long", {"mini": 64, "paper": 48}, {"sampled_softmax": True}
     ),
     "first-batch": Row("Raw text to first batch", "first_batch", "many", {"paper": 22_500}),
-    "one": Row("Predicting short texts one at a time", "predict_singly", "short", {"mini": 100, "paper": 100}),
-    "all-short": Row("Predicting short texts at once", "predict_all", "many", {"mini": 10_000, "paper": 10_000}),
+    "one": Row("Predicting short texts one at a time", "predict_singly", "short", {"mini": 500, "paper": 100}),
+    "all-short": Row(
+        "Predicting short texts at once", "predict_all", "many", {"mini": 10_000, "paper": 10_000}, cut=True
+    ),
     "all-long": Row("Predicting long texts at once", "predict_all", "long", {"mini": 500, "paper": 200}),
 }
 
@@ -61,12 +64,12 @@ def shuffled(source: str) -> pd.DataFrame:
 def job_for(row: Row, size: str, source: str, scale: float) -> Job:
     """Training rows come with a ninth as many for validation. Both sides get the batch size that `train` would use."""
     frame, amount = shuffled(source), round(row.amounts[size] * scale)
+    if row.cut:
+        frame = frame.assign(text=[" ".join(text.split()[:SHORT_TEXT_WORDS]) for text in frame["text"]])
     train, valid = (frame[frame["split"] == split] for split in ("train", "valid"))
     batch_size, texts = defaults.batch_size(len(train)), []
     if row.work.startswith("predict"):
         texts, amount = list(frame["text"][-amount:]), 256
-    if row.work == "predict_all" and row.data == "many":  # TREC-6 has too few questions, so reviews are cut short.
-        texts = [" ".join(text.split()[:SHORT_TEXT_WORDS]) for text in texts]
     held_out = 1 if row.work == "lm_steps" else max(2, amount // 9)
     table = pd.concat([train[:amount].assign(is_valid=False), valid[:held_out].assign(is_valid=True)])
     widths = {"emb_sz": SIZES[size].emb_sz, "n_hid": SIZES[size].n_hid}
