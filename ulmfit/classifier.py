@@ -127,17 +127,19 @@ class Classifier:
             vocabulary, device = member.encoder.vocabulary, member.encoder.encoder.weight.device
             rows = vocabulary.encode(tokens[vocabulary.tokenizer])
             for batch in _batches(np.array([len(row) for row in rows])):
-                scores = member(pad([rows[i] for i in batch]).to(device))[0]
+                with torch.autocast(device.type, enabled=False):  # The model chooses its own number formats.
+                    scores = member(pad([rows[i] for i in batch]).to(device))[0]
                 total[batch] += scores.softmax(1).cpu().numpy()
         return total / len(self.members)
 
 
+@torch.inference_mode(False)  # Weights made in that mode keep no count of their changes.
 def _for_prediction(network: Network, classes: int, precision: str) -> TextClassifier:
     with torch.random.fork_rng(devices=[]):  # The initial weights are thrown away, so they should use no one's seed.
         model = TextClassifier(network.vocabulary, classes, network.architecture, Dropouts(), precision)
     network.load_into(model, head=True)
-    model.eval().to(default_device()).encoder.fix_weights()
-    return model
+    model.encoder.for_prediction = True
+    return model.eval().to(default_device())
 
 
 def _batches(lengths: np.ndarray) -> Iterator[np.ndarray]:

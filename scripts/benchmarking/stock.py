@@ -14,6 +14,8 @@ from fastai.text.models.awdlstm import AWD_LSTM, awd_lstm_lm_config
 
 from benchmarking.job import GROUPS, LM_RATE, RATE, Job
 
+VALID_BATCH_SIZE, PREDICTION_BATCH_SIZE = 64, 128  # The same as ulmfit's
+
 
 class Autocast(Callback):
     """The forward pass under torch's bf16 autocast. fastai's own mixed precision is for CUDA alone."""
@@ -49,7 +51,7 @@ def language_model(job: Job, words: list[str] | None = None) -> Any:
 
 
 def classifier(job: Job, words: list[str] | None = None) -> Any:
-    dls = loaders(job, text_vocab=words)
+    dls = loaders(job, text_vocab=words, val_bs=VALID_BATCH_SIZE)
     return finished(text_classifier_learner(dls, AWD_LSTM, config=job.widths, pretrained=False, metrics=accuracy), job)
 
 
@@ -99,4 +101,4 @@ def predict_singly(job: Job) -> None:
 def predict_all(job: Job) -> None:
     learn = classifier(job)
     with job.timed():
-        learn.get_preds(dl=learn.dls.test_dl(job.texts))
+        learn.get_preds(dl=learn.dls.test_dl(job.texts, bs=PREDICTION_BATCH_SIZE))

@@ -11,6 +11,10 @@ def test_it_drops_its_share_of_every_column_and_keeps_the_mean(p):
     assert dropped.mean() == pytest.approx(1, abs=0.01)
 
 
+def test_it_can_drop_everything():
+    assert not drop_weights(torch.ones(8, 4), 1).any()
+
+
 def test_each_mask_is_new_and_follows_torchs_seed():
     torch.manual_seed(0)
     first, second = (drop_weights(torch.ones(100, 4), 0.5) for _ in range(2))

@@ -20,22 +20,22 @@ def plain_lstm(inputs, lengths, state, weights):
     return torch.lstm(inputs, state, weights, True, 1, 0.0, True, False, False)
 
 
-def results(layer, lengths, dtype=torch.float32, learning=range(5)):
+def results(layer, lengths, dtype=torch.float32, learning=range(5), start=torch.randn):
     """The real tokens' outputs, the top row's last state, and the gradients of the tensors that learn."""
     torch.manual_seed(0)
     steps, rows = lengths[0], len(lengths)
     tensors = [torch.randn(steps, rows, 6), *(weight.detach() for weight in torch.nn.LSTM(6, 10).parameters())]
     learners = [tensors[number].requires_grad_() for number in learning]
     inputs, *weights = (tensor.to(dtype) for tensor in tensors)
-    output, hidden, cell = layer(inputs, lengths, tuple(torch.randn(2, 1, rows, 10).to(dtype)), weights)
+    output, hidden, cell = layer(inputs, lengths, tuple(start(2, 1, rows, 10).to(dtype)), weights)
     real = output[np.arange(steps)[:, None] < lengths].float()
     gradients = torch.autograd.grad(real, learners, torch.randn(real.shape))
     return real, hidden[0, 0].float(), cell[0, 0].float(), *gradients
 
 
-@given(batches, st.sets(st.integers(0, 4), min_size=1))
-def test_outputs_and_gradients_whichever_tensors_learn(lengths, learning):
-    ours, theirs = (results(layer, lengths, learning=learning) for layer in (packed_lstm, plain_lstm))
+@given(batches, st.sets(st.integers(0, 4), min_size=1), st.sampled_from([torch.randn, torch.zeros]))
+def test_outputs_and_gradients_whichever_tensors_learn(lengths, learning, start):
+    ours, theirs = (results(layer, lengths, learning=learning, start=start) for layer in (packed_lstm, plain_lstm))
     torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=1e-4)
 
 
@@ -79,3 +79,29 @@ def test_fixed_weights_predict_the_same_and_survive_pickling(reviews, tiny, prec
     expected = learn.get_preds(dl=learn.dls.test_dl(texts))[0]
     for classifier in (model, pickle.loads(pickle.dumps(model))):
         np.testing.assert_allclose(classifier.predict_proba(texts), expected, atol=1e-5)
+
+
+def test_a_classifier_follows_changes_to_its_weights_and_still_gives_gradients(reviews, tiny):
+    with torch.inference_mode():
+        model = ulmfit.Classifier.from_learner(ulmfit.classifier_learner(reviews, tiny))
+    learn, member = ulmfit.classifier_learner(reviews, tiny), model.members[0]
+    learn.fit(1, 0.1)
+    before = model.predict_proba("a good film")
+    member.load_state_dict(learn.model.state_dict())
+    assert not before.equals(after := model.predict_proba("a good film"))
+    assert after.equals(ulmfit.Classifier.from_learner(learn).predict_proba("a good film"))
+    member(learn.dls.one_batch()[0])[0][0, 0].backward()
+    assert member.encoder.encoder.weight.grad.any()
+
+
+@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+def test_a_callers_autocast_does_not_change_predictions(reviews, tiny, precision):
+    model = ulmfit.Classifier.from_learner(ulmfit.classifier_learner(reviews, tiny, precision=precision))
+    with torch.autocast("cpu", torch.bfloat16):
+        inside = model.predict_proba("a good film")
+    assert inside.equals(model.predict_proba("a good film"))
+
+
+def test_fp32_is_chosen_when_the_kernels_are_off(reviews, tiny, monkeypatch):
+    monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)
+    assert ulmfit.classifier_learner(reviews, tiny).model.encoder.cpu().dtype == torch.float32

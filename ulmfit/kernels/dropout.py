@@ -10,7 +10,7 @@ LEVELS = 2**16
 
 def drop_weights(weight: Tensor, p: float) -> Tensor:
     """`F.dropout`, with `p` rounded to one part in 65,536 so that a 64-bit draw serves four weights."""
-    if not weight.is_cpu:
+    if not weight.is_cpu or p == 1:
         return F.dropout(weight, p)
     generator = np.random.SFC64(int(torch.randint(2**62, ())))  # Seeded from torch, whose seed thus fixes the run.
     draws = generator.random_raw(weight.numel() // 4).view(np.uint16).reshape(weight.shape)

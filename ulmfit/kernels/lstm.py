@@ -31,8 +31,9 @@ def previous(states: Tensor, sizes: list[int]) -> Tensor:
     """For each token, the state that it starts from. `states` has the given state, then each token's new one."""
     if sizes[-1] == sizes[0]:
         return states[: -sizes[0]]
-    ended = np.repeat(sizes[0] - np.array([sizes[0], *sizes[:-1]]), sizes)
-    return states.index_select(0, torch.from_numpy(np.arange(len(ended)) + ended))
+    # Token n leaves its state at `sizes[0] + n`, and its row's last state is one step's worth of tokens before that.
+    behind = np.repeat([sizes[0], *sizes[:-1]], sizes)
+    return states.index_select(0, torch.from_numpy(sizes[0] + np.arange(len(behind)) - behind))
 
 
 class PackedLSTM(torch.autograd.Function):
@@ -47,13 +48,14 @@ class PackedLSTM(torch.autograd.Function):
         (first, width), recur = hidden.shape, RepeatedProduct(recurrent, len(hidden))
         ctx.sizes, ctx.from_zero = sizes, not hidden.any()  # A text's first step needs no recurrent product.
         gates = linear(inputs, input_weight, bias)  # The inputs' share, for all steps at once
-        hiddens, cells, squashed = (inputs.new_empty(extra + len(inputs), width) for extra in (first, first, 0))
+        hiddens, cells = (inputs.new_empty(first + len(inputs), width) for _ in range(2))
+        squashed = inputs.new_empty(len(inputs), width)  # tanh(cell)
         hiddens[:first], cells[:first] = hidden, cell
         steps = by_step(sizes, gates, *gates.chunk(4, 1), hiddens[first:], cells[first:], squashed)
         for step, (rows, step_gates, i, f, g, o, new_hidden, new_cell, new_squashed) in enumerate(steps):
             if rows < hidden.size(0):
                 hidden, cell = hidden[:rows], cell[:rows]
-            total = recur(step_gates, hidden) if step or not ctx.from_zero else step_gates.clone()
+            total = step_gates.clone() if step == 0 and ctx.from_zero else recur(step_gates, hidden)
             torch.sigmoid(total, out=step_gates)
             torch.tanh(total.narrow(1, 2 * width, width), out=g)
             cell = torch.mul(f, cell, out=new_cell).addcmul_(i, g)

@@ -8,7 +8,10 @@ from torch.autograd.function import once_differentiable
 
 
 class CrossEntropy(torch.autograd.Function):
-    """Each row's loss, in fp32. Its gradient is the probabilities less 1 at the target, made in their place."""
+    """Each row's loss, in fp32. Its gradient is the probabilities less 1 at the target, made in their place.
+
+    So the gradient can be taken only once. With bf16 scores, a probability within 0.002 of 1 counts as 1.
+    """
 
     @staticmethod
     def forward(ctx: Any, scores: Tensor, targets: Tensor) -> Tensor:

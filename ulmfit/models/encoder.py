@@ -20,7 +20,8 @@ State = list[tuple[Tensor, Tensor]]
 class Encoder(AWD_LSTM):
     """Word ids to one vector a token. As in fastai, a call carries on from the state that the last one left."""
 
-    fixed_layers: list[LSTMLayer] | None = None
+    for_prediction = False  # If set, the LSTMs are kept ready from one batch to the next.
+    kept: tuple[list, list[LSTMLayer]] | None = None
 
     def __init__(
         self, vocabulary: Vocabulary, architecture: Architecture, dropouts: Dropouts, precision: str = "auto"
@@ -52,14 +53,16 @@ class Encoder(AWD_LSTM):
 
     def layers(self) -> list[LSTMLayer]:
         """The LSTMs, ready for a batch."""
-        return self.fixed_layers or [LSTMLayer(rnn, self.dtype) for rnn in self.rnns]
-
-    def fix_weights(self) -> None:
-        """Make the LSTMs ready once and for all, which is for a model that will only predict."""
-        self.fixed_layers = [LSTMLayer(rnn, self.dtype, fixed=True) for rnn in self.rnns]
+        if not self.for_prediction or self.training or torch.is_grad_enabled():
+            self.kept = None
+            return [LSTMLayer(rnn, self.dtype) for rnn in self.rnns]
+        versions = [(weight.data_ptr(), weight._version) for weight in self.rnns.parameters()]
+        if not self.kept or self.kept[0] != versions:  # The weights have been loaded, edited or moved.
+            self.kept = versions, [LSTMLayer(rnn, self.dtype, fixed=True) for rnn in self.rnns]
+        return self.kept[1]
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"fixed_layers": None}  # They are laid out for this processor.
+        return super().__getstate__() | {"kept": None}  # They are laid out for this processor.
 
     def reset(self) -> None:
         self.hidden: State = []

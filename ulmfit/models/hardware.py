@@ -31,6 +31,7 @@ def has_fast_bf16(device: torch.device) -> bool:
     return (
         device.type == "cpu"
         and torch.backends.mkldnn.is_available()
+        and bool(torch.backends.mkldnn.enabled)
         and torch.backends.cpu.get_cpu_capability() == "AVX512"
         and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     )

@@ -55,6 +55,9 @@ class LanguageModel(SequentialRNN):
 class NextWordLoss(CrossEntropyLossFlat):
     """Cross-entropy that is averaged in fp32, whatever format the scores have."""
 
+    def __init__(self) -> None:
+        super().__init__()  # It takes none of fastai's options, such as class weights.
+
     def __call__(self, scores: Tensor, targets: Tensor) -> Tensor:
         losses = CrossEntropy.apply(scores.flatten(0, -2), targets.as_subclass(Tensor).flatten())
-        return losses if self.reduction == "none" else losses.mean()
+        return losses if self.reduction == "none" else losses.sum() if self.reduction == "sum" else losses.mean()

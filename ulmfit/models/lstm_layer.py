@@ -11,7 +11,7 @@ from ulmfit.kernels import onednn
 from ulmfit.kernels.dropout import drop_weights
 from ulmfit.kernels.packing import packed_lstm
 
-NARROW = 512
+NARROW = 512  # Up to this width, the backward pass of torch's bf16 layer stays in the cache.
 
 
 class LSTMLayer:
@@ -37,9 +37,10 @@ class LSTMLayer:
         if self.weight_p:
             weights[1] = drop_weights(weights[1], self.weight_p)
         learning = torch.is_grad_enabled() and any(tensor.requires_grad for tensor in (inputs, *weights))
-        # On full batches of one shape torch's layer is the quicker, unless its bf16 backward pass outgrows the cache.
+        # A language model's batches are full and of one shape. There torch's layer is the quicker, unless it is wide.
         wide = inputs.dtype == torch.bfloat16 and weights[1].size(1) > NARROW
-        if learning and onednn.handles(inputs) and (lengths is not None or wide):
+        classifying = lengths is not None
+        if learning and onednn.handles(inputs) and (classifying or wide):
             return packed_lstm(inputs, lengths, state, weights)
         # With gradients off the kernel saves nothing for a backward pass, which makes frozen layers quicker.
         with torch.set_grad_enabled(learning), warnings.catch_warnings():

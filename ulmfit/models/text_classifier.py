@@ -7,6 +7,7 @@ from fastai.text.models.core import PoolingLinearClassifier, SentenceEncoder, Se
 from torch import Tensor, nn
 
 from ulmfit.data.vocabulary import PAD_ID, Vocabulary
+from ulmfit.kernels.pooling import masked_max
 from ulmfit.models.architecture import Architecture, Dropouts
 from ulmfit.models.encoder import Encoder, State
 from ulmfit.models.lstm_layer import LSTMLayer
@@ -25,14 +26,20 @@ class DocumentEncoder(SentenceEncoder):
         ids, layers = ids.as_subclass(Tensor), self.module.layers()
         lengths, state = (ids != PAD_ID).sum(1).cpu().numpy(), self.module.zero_state(len(ids))
         if ids.size(1) > self.max_len // self.bptt * self.bptt:
-            starts = np.maximum(-(-lengths // self.bptt) - self.max_len // self.bptt, 0) * self.bptt
+            starts = self.window_starts(lengths)
             state = self.read_up_to(layers, ids, starts)
+            # Shift each row to the left, so that its window comes first.
             lengths = lengths - starts
             columns = np.minimum(starts[:, None] + np.arange(lengths.max()), ids.size(1) - 1)
             ids = ids.gather(1, torch.from_numpy(columns).to(ids.device))
         padding = np.arange(lengths.max()) >= lengths[:, None]
         states = self.read(layers, ids[:, : lengths.max()], lengths, state)
         return states, torch.from_numpy(padding).to(ids.device)
+
+    def window_starts(self, lengths: np.ndarray) -> np.ndarray:
+        """Where each text's window begins. It is the last chunks, as many as fit in `max_len`."""
+        chunks = np.ceil(lengths / self.bptt).astype(int)
+        return np.maximum(chunks - self.max_len // self.bptt, 0) * self.bptt
 
     def read(self, layers: list[LSTMLayer], ids: Tensor, lengths: np.ndarray, state: State) -> Tensor:
         """The output at every token."""
@@ -72,10 +79,8 @@ def concat_pool(states: Tensor, padding: Tensor) -> Tensor:
     """[last state, maximum over time, mean over time] (Howard and Ruder 2018, eq. 4)."""
     lengths, real = (~padding).sum(1), (~padding[..., None]).to(states.dtype)
     last = states[torch.arange(len(states)), lengths - 1]
-    # The log is minus infinity at padding. As an image one pixel high, the states get torch's quickest pooling.
-    maximum = F.adaptive_max_pool2d((states + real.log())[:, None].permute(0, 3, 1, 2), 1).flatten(1)
     mean = (states * real).sum(1).float() / lengths[:, None]
-    return torch.cat([last, maximum, mean], dim=1)
+    return torch.cat([last, masked_max(states, real), mean], dim=1)
 
 
 class Head(PoolingLinearClassifier):
