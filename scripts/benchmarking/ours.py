@@ -75,4 +75,4 @@ def pretraining(job: Job, copies: int) -> None:
         for _ in range(copies):
             file.writelines(f"{text}\n" for text in job.table["text"])
     with job.timed():
-        pretrain("corpus.txt", "model", size=job.size, minutes=0.2)
+        pretrain("corpus.txt", "model", size=job.size, minutes=0.2, batch_size=job.lm_batch_size)
