@@ -1,7 +1,11 @@
 import pytest
 import torch
 
-from ulmfit.kernels.dropout import drop_weights
+from ulmfit.kernels.dropout import WeightMask
+
+
+def drop_weights(weight, p):
+    return WeightMask(weight, p)(weight)
 
 
 @pytest.mark.parametrize("p", [0.05, 0.5])

@@ -10,24 +10,26 @@ from hypothesis import strategies as st
 
 import ulmfit
 from ulmfit.kernels import onednn
+from ulmfit.kernels.dropout import WeightMask
 from ulmfit.kernels.packing import packed_lstm, step_sizes
 
 pytestmark = pytest.mark.skipif(not onednn.X86, reason="These kernels are for x86 processors.")
 batches = st.lists(st.integers(1, 30), min_size=1, max_size=40).map(lambda lengths: np.sort(lengths)[::-1])
 
 
-def plain_lstm(inputs, lengths, state, weights):
-    return torch.lstm(inputs, state, weights, True, 1, 0.0, True, False, False)
+def plain_lstm(inputs, lengths, state, weights, mask):
+    return torch.lstm(inputs, state, [weights[0], mask(weights[1]), *weights[2:]], True, 1, 0.0, True, False, False)
 
 
 def results(layer, lengths, dtype=torch.float32, learning=range(5), start=torch.randn):
     """The real tokens' outputs, the top row's last state, and the gradients of the tensors that learn."""
     torch.manual_seed(0)
     steps, rows = lengths[0], len(lengths)
-    tensors = [torch.randn(steps, rows, 6), *(weight.detach() for weight in torch.nn.LSTM(6, 10).parameters())]
+    tensors = [torch.randn(steps, rows, 6), *(weight.detach() for weight in torch.nn.LSTM(6, 8).parameters())]
     learners = [tensors[number].requires_grad_() for number in learning]
     inputs, *weights = (tensor.to(dtype) for tensor in tensors)
-    output, hidden, cell = layer(inputs, lengths, tuple(start(2, 1, rows, 10).to(dtype)), weights)
+    state = tuple(start(2, 1, rows, 8).to(dtype))
+    output, hidden, cell = layer(inputs, lengths, state, weights, WeightMask(weights[1], 0.3))
     real = output[np.arange(steps)[:, None] < lengths].float()
     gradients = torch.autograd.grad(real, learners, torch.randn(real.shape))
     return real, hidden[0, 0].float(), cell[0, 0].float(), *gradients

@@ -15,6 +15,7 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from ulmfit.kernels.dropout import WeightMask
 from ulmfit.kernels.onednn import RepeatedProduct, linear
 
 # Given a factor and the function's output, each writes the factor times the function's slope to `grad_input`.
@@ -40,13 +41,15 @@ class PackedLSTM(torch.autograd.Function):
     """Tokens are packed as in torch's `PackedSequence`: step after step, and in step t the top `sizes[t]` rows.
 
     It returns every token's hidden state, and the last cell. No gradient flows from that, or to the given state.
+    The recurrent weight is masked afresh in each pass, since keeping it for every chunk of a long text is dear.
     """
 
     @staticmethod
-    def forward(ctx: Any, sizes: list[int], *tensors: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(ctx: Any, sizes: list[int], mask: WeightMask, *tensors: Tensor) -> tuple[Tensor, Tensor]:
         inputs, hidden, cell, input_weight, recurrent, bias = tensors
-        (first, width), recur = hidden.shape, RepeatedProduct(recurrent, len(hidden))
-        ctx.sizes, ctx.from_zero = sizes, not hidden.any()  # A text's first step needs no recurrent product.
+        (first, width), recur = hidden.shape, RepeatedProduct(mask(recurrent), len(hidden))
+        ctx.sizes, ctx.mask = sizes, mask
+        ctx.from_zero = not hidden.any()  # A text's first step needs no recurrent product.
         gates = linear(inputs, input_weight, bias)  # The inputs' share, for all steps at once
         hiddens, cells = (inputs.new_empty(first + len(inputs), width) for _ in range(2))
         squashed = inputs.new_empty(len(inputs), width)  # tanh(cell)
@@ -68,7 +71,7 @@ class PackedLSTM(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, d_hiddens: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
         inputs, input_weight, recurrent, gates, hiddens, cells, squashed = ctx.saved_tensors
-        sizes, (i, f, g, o) = ctx.sizes, gates.chunk(4, 1)
+        sizes, mask, (i, f, g, o) = ctx.sizes, ctx.mask, gates.chunk(4, 1)
 
         # First what needs no later step: how the cell moves with i, f and g, and the hidden state with o and the cell.
         d_gates = torch.empty_like(gates)
@@ -80,7 +83,8 @@ class PackedLSTM(torch.autograd.Function):
         cell_slopes = tanh_slope(o, squashed, grad_input=torch.empty_like(squashed))
 
         # Then back through time, multiplying those slopes by the gradient that arrives.
-        recur, d_cells, d_later = RepeatedProduct(recurrent.T, sizes[0]), torch.zeros_like(cells[: sizes[0]]), None
+        recur = RepeatedProduct(mask(recurrent).T, sizes[0])
+        d_cells, d_later = torch.zeros_like(cells[: sizes[0]]), None
         d_ifg = d_gates.unflatten(1, (4, -1))[:, :3]
         steps = by_step(sizes, d_hiddens.contiguous(), cell_slopes, f, d_ifg, d_o, d_gates)
         for rows, d_hidden, cell_slope, step_f, step_d_ifg, step_d_o, step_d_gates in reversed(list(steps)):
@@ -95,7 +99,7 @@ class PackedLSTM(torch.autograd.Function):
             d_later = step_d_gates
 
         wanted, skipped = ctx.needs_input_grad, sizes[0] if ctx.from_zero else 0
-        d_inputs = linear(d_gates, input_weight.T) if wanted[1] else None
-        d_input_weight = d_gates.T @ inputs if wanted[4] else None
-        d_recurrent = d_gates[skipped:].T @ previous(hiddens, sizes)[skipped:] if wanted[5] else None
-        return None, d_inputs, None, None, d_input_weight, d_recurrent, d_gates.sum(0) if wanted[6] else None
+        d_inputs = linear(d_gates, input_weight.T) if wanted[2] else None
+        d_input_weight = d_gates.T @ inputs if wanted[5] else None
+        d_recurrent = mask(d_gates[skipped:].T @ previous(hiddens, sizes)[skipped:]) if wanted[6] else None
+        return None, None, d_inputs, None, None, d_input_weight, d_recurrent, d_gates.sum(0) if wanted[7] else None

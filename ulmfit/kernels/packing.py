@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ulmfit.kernels.dropout import WeightMask
 from ulmfit.kernels.lstm import PackedLSTM
 
 # oneDNN generates and keeps a kernel for each new shape, which costs more than reading a little padding does.
@@ -20,11 +21,11 @@ def step_sizes(lengths: np.ndarray, steps: int) -> np.ndarray:
 
 
 def packed_lstm(
-    inputs: Tensor, lengths: np.ndarray | None, state: tuple[Tensor, Tensor], weights: list[Tensor]
+    inputs: Tensor, lengths: np.ndarray | None, state: tuple[Tensor, Tensor], weights: list[Tensor], mask: WeightMask
 ) -> tuple[Tensor, Tensor, Tensor]:
     """`torch.lstm` on (time, batch, features), for rows that are longest first and a top row that is full.
 
-    Outputs at padding mean nothing, and the last state may leave out rows that have ended.
+    `mask` drops recurrent weights. Outputs at padding mean nothing, and the last state may leave out ended rows.
     """
     steps, rows, _ = inputs.shape
     sizes = np.full(steps, rows) if lengths is None else step_sizes(lengths, steps)
@@ -33,6 +34,7 @@ def packed_lstm(
     input_weight, recurrent, input_bias, recurrent_bias = weights
     hiddens, cell = PackedLSTM.apply(
         sizes.tolist(),
+        mask,
         tokens.index_select(0, places) if padded else tokens,
         *(part[0].contiguous() for part in state),
         *(input_weight, recurrent, input_bias + recurrent_bias),

@@ -8,7 +8,7 @@ from fastai.text.models.awdlstm import WeightDropout
 from torch import Tensor
 
 from ulmfit.kernels import onednn
-from ulmfit.kernels.dropout import drop_weights
+from ulmfit.kernels.dropout import WeightMask
 from ulmfit.kernels.packing import packed_lstm
 
 NARROW = 512  # Up to this width, the backward pass of torch's bf16 layer stays in the cache.
@@ -33,22 +33,21 @@ class LSTMLayer:
         """The outputs for (time, batch, features), then the last hidden state and cell. Each call has a new mask."""
         if self.kernel:
             return self.kernel(inputs, *state)
-        weights = list(self.weights)
-        if self.weight_p:
-            weights[1] = drop_weights(weights[1], self.weight_p)
+        input_weight, recurrent, *biases = weights = self.weights
+        mask = WeightMask(recurrent, self.weight_p)
         learning = torch.is_grad_enabled() and any(tensor.requires_grad for tensor in (inputs, *weights))
         # A language model's batches are full and of one shape. There torch's layer is the quicker, unless it is wide.
-        wide = inputs.dtype == torch.bfloat16 and weights[1].size(1) > NARROW
+        wide = inputs.dtype == torch.bfloat16 and recurrent.size(1) > NARROW
         classifying = lengths is not None
         if learning and onednn.handles(inputs) and (classifying or wide):
-            return packed_lstm(inputs, lengths, state, weights)
+            return packed_lstm(inputs, lengths, state, weights, mask)
         # With gradients off the kernel saves nothing for a backward pass, which makes frozen layers quicker.
         with torch.set_grad_enabled(learning), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "RNN module weights are not part")  # cuDNN: they are new at each call.
             return torch.lstm(
                 inputs,
                 state,
-                weights,
+                [input_weight, mask(recurrent), *biases],
                 has_biases=True,
                 num_layers=1,
                 dropout=0.0,
