@@ -15,7 +15,7 @@ class WeightMask:
         self.kept = _draw(weight, p) if p else None
 
     def __call__(self, matrix: Tensor) -> Tensor:
-        return matrix if self.kept is None else (matrix * self.kept).mul_(self.scale)
+        return matrix if self.kept is None else self.kept.to(matrix.dtype).mul_(matrix).mul_(self.scale)
 
 
 def _draw(weight: Tensor, p: float) -> Tensor:

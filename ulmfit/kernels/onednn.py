@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 X86 = platform.machine().lower() in ("x86_64", "amd64") and torch.backends.mkldnn.is_available()
-LSTM_MODE, BAND = 2, 32
+LSTM_MODE = 2
 
 
 def handles(tensor: Tensor) -> bool:
@@ -28,9 +28,6 @@ class RepeatedProduct:
     """`start + rows @ weight.T`, for a `weight` that is used many times on about `batch_size` rows."""
 
     def __init__(self, weight: Tensor, batch_size: int) -> None:
-        if not weight.is_contiguous() and weight.size(1) % BAND == 0:
-            # Transposing a band at a time stays in the cache, and is twice as quick.
-            weight = weight.T.unflatten(0, (-1, BAND)).mT.contiguous().transpose(0, 1).flatten(1)
         self.weight = torch.ops.mkldnn._reorder_linear_weight.default(weight.contiguous(), batch_size)
 
     def __call__(self, start: Tensor, rows: Tensor) -> Tensor:
