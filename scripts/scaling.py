@@ -19,19 +19,15 @@ GROWING = [
     Row("Whole run, short texts", "whole_run", "many", {"mini": 1000}, cut=True),
     Row("Predicting short texts at once", "predict_all", "many", {"mini": 2500}, cut=True),
     Row("Predicting texts joined into one", "predict_joined", "many", {"mini": 450}),
+    Row("Tokenizing a corpus, then 12 s of pretraining", "pretraining", "many", {"mini": 22_500}, copied=True),
 ]
-# Ten times this corpus is more than the data holds, so it grows by copies.
-PRETRAINING = Row("Tokenizing a corpus, then 12 s of pretraining", "pretraining", "many", {"mini": 22_500})
 STARTS = {"ulmfit --help": ["ulmfit", "--help"], "import ulmfit": [sys.executable, "-c", "import ulmfit"]}
 
 
 def growth(row: Row, source: str) -> dict[str, str]:
-    words, runs = [], []
-    for scale in (1, 10):
-        copies = scale if row is PRETRAINING else 1
-        job = job_for(row, "mini", source, scale / copies)
-        words.append(copies * sum(len(text.split()) for text in job.texts or job.table["text"]))
-        runs.append(measure("ours", job, {"copies": copies} if row is PRETRAINING else {}))
+    jobs = [job_for(row, "mini", source, scale) for scale in (1, 10)]
+    words = [job.copies * sum(len(text.split()) for text in job.texts or job.table["text"]) for job in jobs]
+    runs = [measure("ours", job, row.options) for job in jobs]
     return {
         "Work": row.title,
         "Words": " / ".join(f"{count:,}" for count in words),
@@ -43,7 +39,7 @@ def growth(row: Row, source: str) -> dict[str, str]:
 
 def main(many: Annotated[str, typer.Option(help="25,000 long labelled texts.")] = "imdb") -> None:
     """Time ulmfit's `mini` at one size of input and at ten times that, then time its start-up."""
-    print(markdown([growth(row, many) for row in (*GROWING, PRETRAINING)]), end="\n\n")
+    print(markdown([growth(row, many) for row in GROWING]), end="\n\n")
     for name, command in STARTS.items():
         seconds = timeit.repeat(partial(subprocess.run, command, check=True, capture_output=True), number=1)
         print(f"`{name}`: {median(seconds):.2f} s")

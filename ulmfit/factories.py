@@ -29,6 +29,7 @@ from ulmfit.starting_points import Pretrained, starting_point, transfer
 
 # The exact perplexity scores every word at every position. On all of a large validation set it would rival training.
 MOST_VALID_TOKENS = 20_000
+LEAST_VALID_ROWS = 64  # With no gradient to keep, a classifier is validated in larger batches.
 
 
 def lm_learner(
@@ -113,7 +114,7 @@ def classifier_learner(
     check_classifier_batch(batch_size)
     dls = TextLoaders(
         ClassifierLoader(train, crop, bs=min(batch_size, len(train)), shuffle=True, drop_last=True),
-        ClassifierLoader(encoded("valid"), bs=max(batch_size, 64)),
+        ClassifierLoader(encoded("valid"), bs=max(batch_size, LEAST_VALID_ROWS)),
         columns=(data.text_column, data.label_column),
         device=default_device(),
     )

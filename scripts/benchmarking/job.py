@@ -19,10 +19,10 @@ class Job:
     table: pd.DataFrame  # The columns text, label and is_valid
     size: str
     widths: dict[str, int]
-    batch_size: int
-    lm_batch_size: int
+    batch_sizes: dict[str, int]  # For lm, train, valid and predict
     words: tuple[str, ...]  # The vocabulary, for the work that fixes one
     texts: list[str]  # What is to be predicted
+    copies: int = 1  # How many times a pretraining corpus holds the table
     autocast: bool = False
     seconds: float = 0
     operations: int = 0  # Those of the matrix products, where ours.py counts them

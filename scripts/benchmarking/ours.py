@@ -13,7 +13,7 @@ from ulmfit.models.network import Network
 
 
 def classifier(job: Job) -> Any:
-    return classifier_learner(job.table, "none", job.size, job.batch_size).remove_cb(ProgressCallback)
+    return classifier_learner(job.table, "none", job.size, job.batch_sizes["train"]).remove_cb(ProgressCallback)
 
 
 def epoch_from_table(job: Job) -> None:
@@ -32,14 +32,14 @@ def epoch(job: Job) -> None:
 
 def whole_run(job: Job) -> None:
     start = {"pretrained": "none", "size": job.size}
-    lm = {"lm_epochs": 1, "lm_lr": LM_RATE, "lm_batch_size": job.lm_batch_size, "sampled_softmax": False}
+    lm = {"lm_epochs": 1, "lm_lr": LM_RATE, "lm_batch_size": job.batch_sizes["lm"], "sampled_softmax": False}
     with job.timed():
-        train(job.table, **start, **lm, epochs=GROUPS, every=1, lr=RATE, batch_size=job.batch_size, crop=0)
+        train(job.table, **start, **lm, epochs=GROUPS, every=1, lr=RATE, batch_size=job.batch_sizes["train"], crop=0)
 
 
 def lm_steps(job: Job, sampled_softmax: bool = False) -> None:
     start = Network(SIZES[job.size], Vocabulary(job.words), weights={})
-    learn = lm_learner(job.table, start, batch_size=job.lm_batch_size, sampled_softmax=sampled_softmax)
+    learn = lm_learner(job.table, start, batch_size=job.batch_sizes["lm"], sampled_softmax=sampled_softmax)
     with job.timed():
         learn.remove_cb(ProgressCallback).fit(1, LM_RATE)
     job.operations = 0 if sampled_softmax else epoch_operations(learn, scores_every_word=True)
@@ -70,9 +70,9 @@ def predict_joined(job: Job) -> None:
     predict_all(job)
 
 
-def pretraining(job: Job, copies: int) -> None:
+def pretraining(job: Job) -> None:
     with open("corpus.txt", "w", encoding="utf-8") as file:
-        for _ in range(copies):
+        for _ in range(job.copies):
             file.writelines(f"{text}\n" for text in job.table["text"])
     with job.timed():
-        pretrain("corpus.txt", "model", size=job.size, minutes=0.2, batch_size=job.lm_batch_size)
+        pretrain("corpus.txt", "model", size=job.size, minutes=0.2, batch_size=job.batch_sizes["lm"])

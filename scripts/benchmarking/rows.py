@@ -9,6 +9,8 @@ import pandas as pd
 import ulmfit
 from benchmarking.job import Job
 from ulmfit import defaults
+from ulmfit.classifier import MOST_BATCH_ROWS
+from ulmfit.factories import LEAST_VALID_ROWS
 from ulmfit.models.architecture import SIZES
 from ulmfit.starting_points import starting_point
 
@@ -29,6 +31,7 @@ class Row:
     amounts: dict[str, int]
     options: dict[str, Any] = field(default_factory=dict)
     cut: bool = False  # Keep only each text's first words. No set of short texts is large enough.
+    copied: bool = False  # Scale by copies of the texts, where the data holds too few.
 
     @property
     def trains(self) -> bool:
@@ -63,11 +66,14 @@ def shuffled(source: str) -> pd.DataFrame:
 
 def job_for(row: Row, size: str, source: str, scale: float) -> Job:
     """Training rows come with a ninth as many for validation. Both sides get the batch size that `train` would use."""
-    frame, amount = shuffled(source), round(row.amounts[size] * scale)
+    copies = round(scale) if row.copied else 1
+    frame, amount = shuffled(source), round(row.amounts[size] * scale / copies)
     if row.cut:
         frame = frame.assign(text=[" ".join(text.split()[:SHORT_TEXT_WORDS]) for text in frame["text"]])
     train, valid = (frame[frame["split"] == split] for split in ("train", "valid"))
-    batch_size, texts = defaults.batch_size(len(train)), []
+    batch_sizes = {"lm": LM_BATCH_SIZE, "train": defaults.batch_size(len(train))}
+    batch_sizes |= {"valid": LEAST_VALID_ROWS, "predict": MOST_BATCH_ROWS}
+    texts = []
     if row.work.startswith("predict"):
         texts, amount = list(frame["text"][-amount:]), 256
     held_out = 1 if row.work == "lm_steps" else max(2, amount // 9)
@@ -75,4 +81,4 @@ def job_for(row: Row, size: str, source: str, scale: float) -> Job:
     widths = {"emb_sz": SIZES[size].emb_sz, "n_hid": SIZES[size].n_hid}
     words = starting_point("mini").vocabulary.words if row.work == "lm_steps" else ()
     table = table[["text", "label", "is_valid"]].reset_index(drop=True)
-    return Job(row.work, table, size, widths, batch_size, LM_BATCH_SIZE, words, texts)
+    return Job(row.work, table, size, widths, batch_sizes, words, texts, copies)

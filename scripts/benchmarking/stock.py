@@ -14,8 +14,6 @@ from fastai.text.models.awdlstm import AWD_LSTM, awd_lstm_lm_config
 
 from benchmarking.job import GROUPS, LM_RATE, RATE, Job
 
-VALID_BATCH_SIZE, PREDICTION_BATCH_SIZE = 64, 128  # The same as ulmfit's
-
 
 class Autocast(Callback):
     """The forward pass under torch's bf16 autocast. fastai's own mixed precision is for CUDA alone."""
@@ -32,7 +30,7 @@ class Autocast(Callback):
 
 
 def loaders(job: Job, **options: Any) -> TextDataLoaders:
-    batch_size = job.lm_batch_size if options.get("is_lm") else job.batch_size
+    batch_size = job.batch_sizes["lm" if options.get("is_lm") else "train"]
     return TextDataLoaders.from_df(
         job.table, text_col="text", label_col="label", valid_col="is_valid", bs=batch_size, **options
     )
@@ -51,7 +49,7 @@ def language_model(job: Job, words: list[str] | None = None) -> Any:
 
 
 def classifier(job: Job, words: list[str] | None = None) -> Any:
-    dls = loaders(job, text_vocab=words, val_bs=VALID_BATCH_SIZE)
+    dls = loaders(job, text_vocab=words, val_bs=job.batch_sizes["valid"])
     return finished(text_classifier_learner(dls, AWD_LSTM, config=job.widths, pretrained=False, metrics=accuracy), job)
 
 
@@ -101,4 +99,4 @@ def predict_singly(job: Job) -> None:
 def predict_all(job: Job) -> None:
     learn = classifier(job)
     with job.timed():
-        learn.get_preds(dl=learn.dls.test_dl(job.texts, bs=PREDICTION_BATCH_SIZE))
+        learn.get_preds(dl=learn.dls.test_dl(job.texts, bs=job.batch_sizes["predict"]))

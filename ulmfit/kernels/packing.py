@@ -29,15 +29,17 @@ def packed_lstm(
     """
     steps, rows, _ = inputs.shape
     sizes = np.full(steps, rows) if lengths is None else step_sizes(lengths, steps)
-    places = torch.from_numpy(np.flatnonzero(np.arange(rows) < sizes[:, None]))
     tokens, padded = inputs.contiguous().flatten(0, 1), sizes[-1] < rows
+    if padded:
+        places = torch.from_numpy(np.flatnonzero(np.arange(rows) < sizes[:, None]))
+        tokens = tokens.index_select(0, places)
     input_weight, recurrent, input_bias, recurrent_bias = weights
     hiddens, cell = PackedLSTM.apply(
         sizes.tolist(),
         mask,
-        tokens.index_select(0, places) if padded else tokens,
+        tokens,
         *(part[0].contiguous() for part in state),
         *(input_weight, recurrent, input_bias + recurrent_bias),
     )
-    output = hiddens.new_zeros(len(tokens), hiddens.size(1)).index_add_(0, places, hiddens) if padded else hiddens
+    output = hiddens.new_zeros(steps * rows, hiddens.size(1)).index_add_(0, places, hiddens) if padded else hiddens
     return output.unflatten(0, (steps, rows)), hiddens[None, -sizes[-1] :], cell[None]

@@ -11,7 +11,7 @@ from ulmfit.data.vocabulary import PAD_ID, Vocabulary
 from ulmfit.errors import require
 from ulmfit.models.architecture import Architecture, Dropouts
 from ulmfit.models.hardware import check_precision, compute_dtype
-from ulmfit.models.lstm_layer import LSTMLayer
+from ulmfit.models.lstm_layer import LSTMLayer, raw_weights
 
 # Each layer's hidden and cell state, shaped (1, batch, width).
 State = list[tuple[Tensor, Tensor]]
@@ -56,7 +56,7 @@ class Encoder(AWD_LSTM):
         if not self.for_prediction or self.training or torch.is_grad_enabled():
             self.kept = None
             return [LSTMLayer(rnn, self.dtype) for rnn in self.rnns]
-        versions = [(weight.data_ptr(), weight._version) for weight in self.rnns.parameters()]
+        versions = [(weight.data_ptr(), weight._version) for rnn in self.rnns for weight in raw_weights(rnn)]
         if not self.kept or self.kept[0] != versions:  # The weights have been loaded, edited or moved.
             self.kept = versions, [LSTMLayer(rnn, self.dtype, fixed=True) for rnn in self.rnns]
         return self.kept[1]

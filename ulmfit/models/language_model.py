@@ -1,6 +1,7 @@
 """The language model: the encoder, and a decoder that shares its word vectors."""
 
 import torch.nn.functional as F
+from fastai.callback.mixup import reduce_loss
 from fastai.losses import CrossEntropyLossFlat
 from fastai.text.models.core import LinearDecoder, SequentialRNN
 from torch import Tensor, nn
@@ -60,4 +61,4 @@ class NextWordLoss(CrossEntropyLossFlat):
 
     def __call__(self, scores: Tensor, targets: Tensor) -> Tensor:
         losses = CrossEntropy.apply(scores.flatten(0, -2), targets.as_subclass(Tensor).flatten())
-        return losses if self.reduction == "none" else losses.sum() if self.reduction == "sum" else losses.mean()
+        return reduce_loss(losses, self.reduction)

@@ -14,6 +14,12 @@ from ulmfit.kernels.packing import packed_lstm
 NARROW = 512  # Up to this width, the backward pass of torch's bf16 layer stays in the cache.
 
 
+def raw_weights(rnn: WeightDropout) -> tuple[Tensor, ...]:
+    """A layer's parameters before any dropout, in the order that `torch.lstm` takes them."""
+    lstm = rnn.module
+    return lstm.weight_ih_l0, rnn.weight_hh_l0_raw, lstm.bias_ih_l0, lstm.bias_hh_l0
+
+
 class LSTMLayer:
     """A layer's weights as they are now, in the number format of its products. It serves for one batch.
 
@@ -21,9 +27,7 @@ class LSTMLayer:
     """
 
     def __init__(self, rnn: WeightDropout, dtype: torch.dtype, fixed: bool = False) -> None:
-        lstm = rnn.module
-        weights = (lstm.weight_ih_l0, rnn.weight_hh_l0_raw, lstm.bias_ih_l0, lstm.bias_hh_l0)
-        self.weights = [(weight.detach() if fixed else weight).to(dtype) for weight in weights]
+        self.weights = [(weight.detach() if fixed else weight).to(dtype) for weight in raw_weights(rnn)]
         self.weight_p = rnn.weight_p if rnn.training else 0
         self.kernel = onednn.FixedLSTM(self.weights) if fixed and onednn.handles(self.weights[0]) else None
 
