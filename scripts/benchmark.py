@@ -7,10 +7,13 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import pandas as pd
+import torch
 import typer
 from benchmarking.process import measure
 from benchmarking.report import table
 from benchmarking.rows import ROWS, job_for
+
+from ulmfit.models.hardware import has_fast_bf16
 
 
 def main(
@@ -29,7 +32,9 @@ def main(
     if unknown := set(rows.split(",")) - set(ROWS):
         raise typer.BadParameter(f"There is no row {unknown.pop()}. Choose from: {', '.join(ROWS)}.")
     sources = {"short": short, "long": long, "many": many}
-    counts = {"stock": repeats, "ours": repeats, "autocast": 0 if avx2 else autocast_repeats}
+    # Emulated, bf16 can be hundreds of times slower than fp32.
+    can_autocast = not avx2 and (torch.cuda.is_available() or has_fast_bf16(torch.device("cpu")))
+    counts = {"stock": repeats, "ours": repeats, "autocast": autocast_repeats if can_autocast else 0}
     logged = list(map(json.loads, log.read_text().splitlines())) if log and log.exists() else []
     results = []
     for repeat, name, size, side in product(range(max(counts.values())), rows.split(","), sizes.split(","), counts):

@@ -9,8 +9,9 @@ from typing import Annotated
 
 import typer
 from benchmarking.process import measure
-from benchmarking.report import markdown
 from benchmarking.rows import Row, job_for
+
+from ulmfit.markup import markdown
 
 GROWING = [
     Row("Raw text to first batch", "first_batch", "many", {"mini": 2250}),

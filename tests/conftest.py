@@ -1,3 +1,4 @@
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -23,10 +24,12 @@ CUES = {"neg": ["bad", "awful", "dull"], "pos": ["good", "great", "lovely"]}
 
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
-    """Each test has its own seed, working folder and download cache."""
+    """Each test has its own seed, working folder, download cache and figures."""
     set_seed(0)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("ULMFIT_CACHE", str(tmp_path / "cache"))
+    yield
+    plt.close("all")
 
 
 @pytest.fixture
@@ -41,15 +44,29 @@ def reviews():
     return pd.DataFrame(rows)
 
 
+def save_tiny(folder, backward):
+    torch.manual_seed(0)
+    vocabulary = Vocabulary((*SPECIAL_TOKENS, *FILLER, "good", "bad", "volcano"), backward=backward)
+    network = Network.of(LanguageModel(vocabulary, Architecture(16, 24), Dropouts()))
+    storage.save(folder, storage.Stored(storage.LANGUAGE_MODEL, [network]))
+    return folder
+
+
 @pytest.fixture(scope="session")
 def tiny(tmp_path_factory):
     """The folder of a very small, untrained language model."""
-    torch.manual_seed(0)
-    vocabulary = Vocabulary((*SPECIAL_TOKENS, *FILLER, "good", "bad", "volcano"))
-    network = Network.of(LanguageModel(vocabulary, Architecture(16, 24), Dropouts()))
-    folder = tmp_path_factory.mktemp("models") / "tiny"
-    storage.save(folder, storage.Stored(storage.LANGUAGE_MODEL, [network]))
-    return folder
+    return save_tiny(tmp_path_factory.mktemp("models") / "tiny", backward=False)
+
+
+@pytest.fixture(scope="session")
+def tiny_backward(tmp_path_factory):
+    return save_tiny(tmp_path_factory.mktemp("models") / "tiny-backward", backward=True)
+
+
+@pytest.fixture
+def quick(tiny):
+    """Settings for a run of a fraction of a second."""
+    return {"pretrained": tiny, "epochs": 2, "lm_epochs": 1, "batch_size": 16}
 
 
 @pytest.fixture

@@ -111,3 +111,33 @@ def test_four_texts_train_under_spawn_with_no_main_guard():
         "print(ulmfit.train(frame, epochs=2, lm_epochs=1).predict('good'))\n"
     )
     assert subprocess.check_output([sys.executable, "script.py"], text=True).strip() in ("neg", "pos")
+
+
+def test_two_directions_are_the_average_of_each_alone(reviews, quick, tiny_backward):
+    both = ulmfit.train(reviews, **quick, bidirectional=True, backward_pretrained=tiny_backward, out="both")
+    forward, backward = ulmfit.train(reviews, **quick), ulmfit.train(reviews, **quick | {"pretrained": tiny_backward})
+    average = (forward.predict_proba(reviews) + backward.predict_proba(reviews)) / 2
+    pd.testing.assert_frame_equal(ulmfit.Classifier.load("both").predict_proba(reviews), average)
+    stages = ["language model", "classifier", "backward language model", "backward classifier"]
+    assert list(both.history.scores()["stage"].unique()) == stages
+    assert len(ulmfit.train(reviews, **quick | {"pretrained": "both"}, bidirectional=True).members) == 2
+
+
+def test_a_missing_backward_model_is_refused_before_any_training(reviews, quick, capsys):
+    with pytest.raises(ulmfit.UsageError, match="--backward-pretrained"):
+        ulmfit.train(reviews, **quick, bidirectional=True)
+    assert "Tuning" not in capsys.readouterr().err
+
+
+def test_of_several_rates_the_best_on_validation_data_is_kept(reviews, quick):
+    settings = quick | {"recipe": "full", "lm": "none", "epochs": 8}
+    searched = ulmfit.train(reviews, **settings, lr=[1e-7, 2e-2, 1e30])
+    assert searched.details["peak_rates"] == [{"classifier": 2e-2}]
+    assert searched.predict_proba(reviews).equals(ulmfit.train(reviews, **settings, lr=2e-2).predict_proba(reviews))
+
+
+@pytest.mark.parametrize("labelled_only", [False, True])
+def test_unlabelled_rows_can_be_kept_out(reviews, quick, labelled_only):
+    extra = pd.DataFrame({"text": ["a zebra film", "the zebra cast"], "label": None})
+    model = ulmfit.train(pd.concat([reviews, extra]), **quick, labelled_only=labelled_only)
+    assert ("zebra" in model.members[0].encoder.vocabulary.words) != labelled_only

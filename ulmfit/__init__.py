@@ -11,18 +11,25 @@ __version__ = "0.1.0"
 
 _MODULES = {
     "callbacks.best": ["KeepBest"],
+    "callbacks.drift": ["TrackDrift"],
     "callbacks.rates": ["CosineLR", "CyclicalLR", "DiscriminativeLR", "ScheduleLR", "SlantedTriangularLR"],
-    "callbacks.thawing": ["ChainThaw", "GradualUnfreeze"],
+    "callbacks.thawing": ["ChainThaw", "GradualUnfreeze", "TrainOnly"],
     "classifier": ["Classifier"],
     "data.dataset": ["TextData"],
     "data.loading": ["load"],
     "data.tokenizer": ["Tokenizer"],
     "errors": ["DivergedError", "UsageError"],
+    "experiments.compare": ["compare"],
+    "experiments.comparison": ["Comparison"],
+    "experiments.reproduce": ["reproduce", "reproduce_several"],
     "factories": ["classifier_learner", "lm_learner"],
     "history": ["History"],
+    "lr_finder": ["find_lr"],
     "pretraining": ["pretrain"],
+    "preview": ["preview_schedule"],
     "recipes": ["Recipe", "Stage"],
     "results": ["Report", "Scores"],
+    "sweeps": ["Sweep"],
     "training": ["train"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}

@@ -1,11 +1,28 @@
 """Writing a file or folder so that an interruption leaves the old one, or none, but never half of one."""
 
+import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
-from ulmfit.errors import UsageError
+from ulmfit.errors import UsageError, require
+
+
+def check_writable(folder: Path) -> None:
+    """Refuse, before any work is done, a folder that cannot be made or written in."""
+    nearest = next(place for place in [folder.resolve(), *folder.resolve().parents] if place.exists())
+    require(nearest.is_dir() and os.access(nearest, os.W_OK), f"Cannot write in {nearest}. Choose another folder.")
+
+
+def check_replaceable(file: Path, content: str, ours: Callable[[BinaryIO], bool]) -> None:
+    """Refuse to overwrite a file unless it is empty or `ours`."""
+    require(not file.is_dir(), f"{file} is a folder. Give the name of a file.")
+    if file.exists() and file.stat().st_size:
+        require(os.access(file, os.R_OK), f"Cannot read {file}, so it will not be replaced. Choose another file.")
+        with open(file, "rb") as stream:
+            require(ours(stream), f"--out would overwrite {file}, which does not hold {content}. Choose another file.")
 
 
 @contextmanager

@@ -72,7 +72,7 @@ def lm_learner(
     if network.weights:
         network.load_into(model, head=DECODER_BIAS in network.weights)
     options = {"loss_func": NextWordLoss(), "metrics": Perplexity(), **options}
-    learn = LanguageModelLearner(dls, model, coverage, _history(pretrained), **options).add_cb(FloatScores())
+    learn = LanguageModelLearner(dls, model, coverage, history_of(pretrained), **options).add_cb(FloatScores())
     learn.recorder.loss = TokenLoss()
     return learn.add_cb(SampledSoftmax(np.bincount(stream, minlength=len(vocabulary)))) if sampled_softmax else learn
 
@@ -124,7 +124,7 @@ def classifier_learner(
     if network.weights:
         network.load_into(model, head=False)
     options = {"loss_func": CrossEntropyLossFlat(), "metrics": accuracy, **options}
-    learn = ClassifierLearner(dls, model, coverage, _history(pretrained), alpha=0, beta=0, **options)
+    learn = ClassifierLearner(dls, model, coverage, history_of(pretrained), alpha=0, beta=0, **options)
     return learn.add_cb(MaskedRegularizer(alpha, beta))
 
 
@@ -142,5 +142,6 @@ def check_trainable(data: TextData) -> None:
     )
 
 
-def _history(pretrained: Pretrained) -> History:
+def history_of(pretrained: Pretrained) -> History:
+    """The training that led to a starting point. Only a learner remembers it."""
     return pretrained.history.copy() if isinstance(pretrained, UlmfitLearner) else History()

@@ -1,11 +1,12 @@
 """The record of a model's training, across all its fits and stages."""
 
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
@@ -28,6 +29,7 @@ class Epoch:
     epoch: int
     step: int
     scores: dict[str, float]
+    drift: dict[str, float] = field(default_factory=dict)  # From `TrackDrift`
 
 
 @dataclass
@@ -43,6 +45,18 @@ class History:
     def copy(self) -> "History":
         return History(list(self.steps), list(self.epochs))
 
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> "History":
+        """The reverse of `dataclasses.asdict`."""
+        steps = [Step(**step | {"frozen": tuple(step["frozen"])}) for step in saved["steps"]]
+        return cls(steps, [Epoch(**end) for end in saved["epochs"]])
+
+    def then(self, other: "History", prefix: str) -> "History":
+        """This history, and then that of another model, with `prefix` before the names of its stages."""
+        steps = [replace(step, stage=prefix + step.stage) for step in other.steps]
+        ends = [replace(end, stage=prefix + end.stage, step=len(self.steps) + end.step) for end in other.epochs]
+        return History(self.steps + steps, self.epochs + ends)
+
     def to_frame(self) -> pd.DataFrame:
         """A row for each group at each step."""
         rows = [
@@ -57,8 +71,25 @@ class History:
         rows = [{"stage": end.stage, "epoch": end.epoch, "step": end.step, **end.scores} for end in self.epochs]
         return pd.DataFrame(rows, columns=None if rows else ["stage", "epoch", "step"])
 
+    def drift(self) -> pd.DataFrame:
+        """A row for each group at the end of each epoch that `TrackDrift` watched."""
+        rows = [(end.stage, end.epoch, end.step, *moved) for end in self.epochs for moved in end.drift.items()]
+        return pd.DataFrame(rows, columns=["stage", "epoch", "step", "group", "drift"])
+
     def plot(self) -> "Figure":
         """A column for each stage: each group's rate and frozen spans, the losses, and the metrics."""
-        from ulmfit.plots import plot_history
+        from ulmfit.plots.training import plot_history
 
         return plot_history(self.to_frame(), self.scores())
+
+    def plot_rates(self, ax: "Axes | None" = None) -> "Figure":
+        """A panel for each stage: each group's rate over the steps, with its frozen spans shaded."""
+        from ulmfit.plots.training import plot_rates
+
+        return plot_rates(self.to_frame(), ax)
+
+    def plot_drift(self, ax: "Axes | None" = None) -> "Figure":
+        """A panel for each stage: how far each group has moved from the weights that the stage began with."""
+        from ulmfit.plots.training import plot_drift
+
+        return plot_drift(self.drift(), ax)

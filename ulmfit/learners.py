@@ -26,6 +26,10 @@ from ulmfit.starting_points import Coverage, starting_point
 SHORTEST_SWEEP = 20
 
 
+def check_sweep(steps: int) -> None:
+    require(steps >= SHORTEST_SWEEP, f"A sweep of {steps} steps is too short. Give it {SHORTEST_SWEEP} or more.")
+
+
 def split_groups(model: Any) -> list[list[nn.Parameter]]:
     return list(model.layer_groups().values())
 
@@ -62,7 +66,7 @@ class UlmfitLearner(TextLearner):
 
     def lr_find(self, start_lr: float = 1e-7, end_lr: float = 10, num_it: int = 100, *args: Any, **options: Any) -> Any:
         """fastai's finder, with its checkpoint kept out of the working folder, which may be read-only."""
-        require(num_it >= SHORTEST_SWEEP, f"A sweep of {num_it} steps is too short. Give it {SHORTEST_SWEEP} or more.")
+        check_sweep(num_it)
         model_dir = self.model_dir
         with tempfile.TemporaryDirectory() as self.model_dir:
             try:

@@ -2,18 +2,17 @@
 
 import csv
 import json
-import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 import pandas as pd
 
-from ulmfit.atomic import replacing
-from ulmfit.data.files import TABLE_FORMATS, file_format, open_text, reading
+from ulmfit.atomic import check_replaceable, replacing
+from ulmfit.data.files import TABLE_FORMATS, file_format, open_text
 from ulmfit.data.tables import read_table, table_texts
 from ulmfit.errors import require
-
-FORMULA = re.compile(r"\s*(?![+-]\d+(\.\d+)?\Z)[=+@-]")  # A plain number such as -1 is not one.
+from ulmfit.markup import as_text
 
 
 def read(path: Path, column: str | None, usual_column: str) -> list[str]:
@@ -39,11 +38,12 @@ def json_lines(texts: list[str], probabilities: pd.DataFrame) -> Iterator[str]:
 def check_out(out: Path) -> None:
     """Refuse a file that is in an unknown format, or that holds anything but earlier predictions."""
     require(out.suffix.lower() in (".csv", ".jsonl"), f"--out must end in .csv or .jsonl, and {out} does not.")
-    if out.exists():
-        with reading(out), open(out, "rb") as file:
-            first = file.readline()
-        ours = not first or first.startswith((b"text,label,p_", b'text,label,"p_')) or b'"probabilities": {' in first
-        require(ours, f"--out would overwrite {out}, which does not hold predictions. Choose another file.")
+    check_replaceable(out, "predictions", _holds_predictions)
+
+
+def _holds_predictions(file: BinaryIO) -> bool:
+    first = file.readline()
+    return first.startswith((b"text,label,p_", b'text,label,"p_')) or b'"probabilities": {' in first
 
 
 def write(out: Path, texts: list[str], probabilities: pd.DataFrame) -> None:
@@ -56,8 +56,3 @@ def write(out: Path, texts: list[str], probabilities: pd.DataFrame) -> None:
         writer.writerow(["text", "label", *(f"p_{name}" for name in probabilities.columns)])
         for text, label, row in zip(texts, probabilities.idxmax(axis=1), probabilities.to_numpy(), strict=True):
             writer.writerow([as_text(text), as_text(label), *(f"{value:.6f}" for value in row)])
-
-
-def as_text(cell: str) -> str:
-    """`cell`, with an apostrophe in front if a spreadsheet would run it as a formula."""
-    return f"'{cell}" if FORMULA.match(cell) else cell

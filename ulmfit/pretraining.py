@@ -22,12 +22,14 @@ from ulmfit import defaults, storage
 from ulmfit.atomic import replacing
 from ulmfit.callbacks.budget import SpendBudget
 from ulmfit.callbacks.sampled_softmax import SampledSoftmax
+from ulmfit.callbacks.teamwork import ShareBatch
 from ulmfit.callbacks.watching import PlainLosses, StopIfDiverged
 from ulmfit.data.corpus import Corpus
 from ulmfit.data.loading import Source
 from ulmfit.data.sources import corpus_sources
 from ulmfit.data.streams import VALID_BATCH_SIZE, StreamBatches
 from ulmfit.data.vocabulary import Vocabulary
+from ulmfit.distributed import joined, this_team
 from ulmfit.errors import require
 from ulmfit.metrics import Perplexity
 from ulmfit.models.architecture import Dropouts, architecture_of
@@ -40,6 +42,7 @@ from ulmfit.progress import note
 CLIP = 0.5
 
 
+@joined()
 def pretrain(
     corpus: Source | Sequence[Source],
     out: str | os.PathLike[str],
@@ -59,7 +62,7 @@ def pretrain(
     """Train a language model for `epochs` or `minutes`, whichever ends first, and save it in `out`.
 
     The same call resumes a run that was stopped. It returns the exact validation `perplexity`, the `tokens`
-    trained on, and the settings used.
+    trained on, and the settings used. Under `torchrun`, the processes share each batch.
     """
     for name, value in {
         "epochs": epochs,
@@ -82,15 +85,18 @@ def pretrain(
 
     fixed = {"size": size, "backward": backward, "vocab_size": vocab_size, "batch_size": batch_size, "seed": seed}
     stamps = {"corpus": [source.stamp for source in sources], "valid": [source.stamp for source in valid_sources]}
-    checkpoint = _checkpoint_file(work, stamps | fixed)
-    text = Corpus.prepare(sources, valid_sources, Vocabulary(backward=backward), vocab_size, work)
+    team = this_team()
+    with team.leader_first():
+        checkpoint = _checkpoint_file(work, stamps | fixed)
+        text = Corpus.prepare(sources, valid_sources, Vocabulary(backward=backward), vocab_size, work)
     note(f"Corpus: {len(text.train):,} tokens and {len(text.vocabulary):,} words; {len(text.valid):,} tokens held out.")
 
     batches = StreamBatches(
         text.train, batch_size or defaults.pretraining_batch_size(len(text.train)), architecture.bptt
     )
+    require(batches.rows >= team.size, f"{team.size} processes cannot share a batch of {batches.rows} rows.")
     lr = lr or defaults.PRETRAINING_LR[size]
-    budget = SpendBudget(len(batches) * (epochs or math.inf), 60 * (minutes or math.inf), checkpoint)
+    budget = SpendBudget(len(batches) * (epochs or math.inf), 60 * (minutes or math.inf), checkpoint, team)
     with no_random(seed, reproducible=False):
         model = LanguageModel(text.vocabulary, architecture, dropouts, precision)
         # Starting from the word frequencies saves the steps that learning them would take.
@@ -98,12 +104,14 @@ def pretrain(
         model[1].decoder.bias.data.copy_(log_counts - log_counts.mean())
         learn = stream_learner(model, Repeated(batches, budget), text.valid, lr)
         guard = StopIfDiverged.language_model(len(text.vocabulary), "--lr")
-        learn.fit(1, cbs=[budget, SampledSoftmax(text.counts), GradientClip(CLIP), guard])
+        sharing = [ShareBatch(budget, seed)] if team.size > 1 else []
+        learn.fit(1, cbs=[budget, SampledSoftmax(text.counts), GradientClip(CLIP), guard, *sharing])
 
     settings = fixed | {"batch_size": batches.rows, "epochs": epochs, "minutes": minutes, "lr": lr, "dropout": dropout}
     result = {"perplexity": learn.final_record[-1], **asdict(budget.spent), **settings}
-    storage.save(out, storage.Stored(storage.LANGUAGE_MODEL, [Network.of(model)], details={"pretraining": result}))
-    shutil.rmtree(work)
+    if team.leads:
+        storage.save(out, storage.Stored(storage.LANGUAGE_MODEL, [Network.of(model)], details={"pretraining": result}))
+        shutil.rmtree(work)
     return result
 
 

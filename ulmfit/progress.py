@@ -2,15 +2,36 @@
 
 import shutil
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from tqdm import tqdm
 
+QUIET = ContextVar("quiet", default=False)
+
 
 def note(message: str) -> None:
     """Tell the user something without breaking a bar that is on screen."""
-    tqdm.write(message, file=sys.stderr)
+    if not QUIET.get():
+        tqdm.write(message, file=sys.stderr)
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Drop the notes of work that is one part of something larger. Its bars still show."""
+    earlier = QUIET.set(True)
+    try:
+        yield
+    finally:
+        QUIET.reset(earlier)
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
 def some(items: Iterable[object], most: int = 10) -> str:

@@ -13,9 +13,14 @@ from ulmfit.errors import UsageError, did_you_mean, require
 THAWINGS = ("full", "last", "freez", "chain-thaw")
 SCHEDULES = ("stlr", "cos", "clr", "one-cycle")
 NAME = re.compile(rf"({'|'.join(THAWINGS)})(\+discr)?(?:\+({'|'.join(SCHEDULES)}))?")
+MONITORS = ("valid_loss", "accuracy")
 GRAMMAR = (
     f"Join with + one of {', '.join(THAWINGS)}; then discr if you want it; then at most one of {', '.join(SCHEDULES)}."
 )
+
+
+def _positive(value: Any) -> bool:
+    return isinstance(value, int | float) and 0 < value < math.inf
 
 
 def check_dropout(factor: float, words: float | None) -> None:
@@ -34,17 +39,19 @@ class Stage:
     thawing: str = "full"
     discr: float | None = None  # The discriminative factor. None gives every group the same rate.
     schedule: str | None = None  # None keeps the rate constant.
-    lr: float | None = None  # The top group's peak rate
+    lr: float | str | tuple[float, ...] | None = None  # The top group's peak rate, "auto", or several to try
     epochs: int | None = None
     batch_size: int | None = None
     dropout: float | None = None  # Multiplies the paper's five dropouts
     word_dropout: float | None = None  # A classifier's dropout of whole words, in place of the multiplied one
-    patience: int | None = None  # Epochs to wait for a lower validation loss. None never stops early.
+    patience: int | None = None  # Epochs to wait for a better `monitor`. None never stops early.
     every: float | None = None  # Epochs between one group and the next in gradual unfreezing
     crop: int | None = None  # A classifier trains on random stretches of texts longer than this. 0 is whole texts.
     alpha: float | None = None  # AR
     beta: float | None = None  # TAR
     wd: float = 0.01
+    monitor: str = "valid_loss"  # A classifier may watch its accuracy instead.
+    body_scale: float = 1  # Scales chain-thaw's rate after the first phase
 
     def __post_init__(self) -> None:
         require(NAME.fullmatch(self.name), f'There is no stage "{self.name}". {GRAMMAR}')
@@ -53,10 +60,14 @@ class Stage:
             require(
                 count is None or (isinstance(count, int) and count >= 1), f"{name} must be 1 or more, not {count!r}."
             )
-        for name in ("discr", "lr", "every"):
+        for name in ("discr", "every", "body_scale"):
             value = getattr(self, name)
-            positive = isinstance(value, int | float) and 0 < value < math.inf
-            require(value is None or positive, f"{name} must be a number above 0, not {value!r}.")
+            require(value is None or _positive(value), f"{name} must be a number above 0, not {value!r}.")
+        require(
+            self.lr in (None, "auto") or (self.rates and all(map(_positive, self.rates))),
+            f'lr must be a number above 0, several of them, or "auto", not {self.lr!r}.',
+        )
+        require(self.monitor in MONITORS, f'monitor must be {" or ".join(MONITORS)}, not "{self.monitor}".')
         for name in ("crop", "alpha", "beta", "wd"):
             require((getattr(self, name) or 0) >= 0, f"{name} cannot be negative.")
         check_dropout(self.dropout or 0, self.word_dropout)
@@ -73,6 +84,11 @@ class Stage:
     def name(self) -> str:
         return "+".join(filter(None, [self.thawing, "discr" if self.discr else None, self.schedule]))
 
+    @property
+    def rates(self) -> tuple[Any, ...]:
+        """The values of `lr` to train with. Of several, the best on validation data is kept."""
+        return self.lr if isinstance(self.lr, tuple) else (self.lr,)
+
 
 ULMFIT_LM, ULMFIT_CLASSIFIER = Stage.named("full+discr+stlr"), Stage.named("freez+discr+stlr")
 
@@ -88,11 +104,17 @@ class Recipe:
     backward: bool | None = None
     sampled_softmax: bool = True
     precision: str = "auto"
+    bidirectional: bool = False  # Train a forward and a backward model, and average them.
+    backward_pretrained: Any = None  # The backward one's starting point, if `pretrained` has none
+    labelled_only: bool = False  # Keep unlabelled rows from the vocabulary and the language model.
 
     def __post_init__(self) -> None:
         stages = isinstance(self.classifier, Stage) and isinstance(self.lm, Stage | None)
         require(stages, 'A Recipe is made of Stage objects. To use names, write Recipe.named("full", lm="none").')
         check_classifier_batch(self.classifier.batch_size or 2)
+        require(not self.lm or self.lm.monitor == "valid_loss", "A language model can monitor only its valid_loss.")
+        require(not (self.bidirectional and self.backward), "Give --bidirectional or --backward, not both.")
+        require(self.bidirectional or self.backward_pretrained is None, "--backward-pretrained needs --bidirectional.")
 
     @classmethod
     def named(
@@ -132,12 +154,18 @@ class Recipe:
         )
 
     def to_json(self) -> dict[str, Any]:
-        named = isinstance(self.pretrained, str | os.PathLike)
-        return asdict(replace(self, pretrained=str(self.pretrained) if named else "a learner"))
+        backward = None if self.backward_pretrained is None else _name(self.backward_pretrained)
+        return asdict(replace(self, pretrained=_name(self.pretrained), backward_pretrained=backward))
+
+
+def _name(pretrained: Any) -> str:
+    return str(pretrained) if isinstance(pretrained, str | os.PathLike) else "a learner"
 
 
 def _plain(value: Any) -> Any:
-    """A NumPy number as a Python one, which JSON can store."""
+    """NumPy numbers as Python ones, which JSON can store, and several as a tuple."""
+    if isinstance(value, list | tuple | np.ndarray):
+        return tuple(map(_plain, value))
     return value.item() if isinstance(value, np.generic) else value
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 from sklearn import metrics
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 MODEL = "this model"
@@ -39,11 +40,11 @@ class Scores:
     def to_json(self) -> dict[str, Any]:
         return {"accuracy": self.accuracy, "macro_f1": self.macro_f1, "n": self.n}
 
-    def plot(self) -> "Figure":
+    def plot(self, ax: "Axes | None" = None) -> "Figure":
         """The confusion matrix."""
-        from ulmfit.plots import plot_confusion
+        from ulmfit.plots.confusion import plot_confusion
 
-        return plot_confusion(self.confusion, f"Accuracy {self.accuracy:.1%} on {self.n:,} texts")
+        return plot_confusion(self.confusion, f"Accuracy {self.accuracy:.1%} on {self.n:,} texts", ax)
 
 
 @dataclass(frozen=True, repr=False)

@@ -17,6 +17,7 @@ from ulmfit.models.language_model import LanguageModel
 from ulmfit.models.network import Network
 from ulmfit.models.text_classifier import TextClassifier
 from ulmfit.models.wt103 import load_wt103
+from ulmfit.recipes import Recipe
 
 Pretrained: TypeAlias = str | os.PathLike[str] | Learner | Network
 
@@ -34,9 +35,18 @@ def starting_point(pretrained: Pretrained, size: str | None = None, backward: bo
     require(
         backward in (None, network.vocabulary.backward),
         f"{name} reads {network.vocabulary.direction}, and cannot be turned round. "
-        "wt103 has both directions, and `ulmfit pretrain` makes either.",
+        "wt103 has both directions, and `ulmfit pretrain` makes either. "
+        "With --bidirectional, give the backward model as --backward-pretrained.",
     )
     return network
+
+
+def origins(recipe: Recipe) -> list[tuple[Pretrained, str | None, bool | None]]:
+    """The arguments of `starting_point` for each model that `recipe` trains."""
+    if not recipe.bidirectional:
+        return [(recipe.pretrained, recipe.size, recipe.backward)]
+    backward = recipe.pretrained if recipe.backward_pretrained is None else recipe.backward_pretrained
+    return [(recipe.pretrained, recipe.size, False), (backward, recipe.size, True)]
 
 
 def _network(pretrained: Pretrained, size: str | None, backward: bool) -> Network:
@@ -55,6 +65,7 @@ def _network(pretrained: Pretrained, size: str | None, backward: bool) -> Networ
             f"Cannot start from {pretrained!r}. Give mini, wt103, none, a model folder or one of ulmfit's learners."
         )
     members = storage.load(Path(pretrained).expanduser()).members
+    members = [member for member in members if member.vocabulary.backward == backward] or members
     require(len(members) == 1, f"{pretrained} is an ensemble of {len(members)} models. Start from a single one.")
     return members[0]
 

@@ -1,7 +1,6 @@
 """The model folder: `model.json`, and one safetensors file for each member. docs/models.md has the format."""
 
 import json
-import os
 import re
 from dataclasses import asdict, dataclass, field
 from importlib.metadata import version
@@ -13,7 +12,7 @@ import torch
 from torch import Tensor
 
 from ulmfit import __version__
-from ulmfit.atomic import replacing
+from ulmfit.atomic import check_writable, replacing
 from ulmfit.data.vocabulary import Vocabulary
 from ulmfit.errors import DivergedError, UsageError, require
 from ulmfit.models.architecture import Architecture
@@ -36,11 +35,14 @@ class Stored:
     details: dict[str, Any] = field(default_factory=dict)
 
 
+def versions() -> dict[str, str]:
+    return {"ulmfit": __version__} | {name: version(name) for name in ("fastai", "torch", "spacy")}
+
+
 def check_destination(folder: Path, kind: str) -> None:
     """Refuse a place where saving would fail, or would destroy anything but an earlier model of this kind."""
     place = folder.resolve()
-    nearest = next(parent for parent in [*place.parents, place] if parent.exists())
-    require(nearest.is_dir() and os.access(nearest, os.W_OK), f"Cannot write in {nearest}. Choose another folder.")
+    check_writable(place.parent)
     require(place != Path.cwd(), f"{folder} is the working folder. A model needs a folder of its own.")
     if not place.exists() or (place.is_dir() and not any(place.iterdir())):
         return
@@ -65,7 +67,7 @@ def save(folder: Path, stored: Stored, int8: bool = False) -> None:
         "kind": stored.kind,
         "classes": stored.classes,
         **stored.details,
-        "versions": {"ulmfit": __version__} | {name: version(name) for name in ("fastai", "torch", "spacy")},
+        "versions": versions(),
         "members": [{"architecture": asdict(m.architecture), **m.vocabulary.to_json()} for m in stored.members],
     }
     with replacing(folder) as new:

@@ -5,30 +5,22 @@ import time
 from pathlib import Path
 from typing import Any
 
-from fastai.callback.core import Callback
-from fastai.callback.progress import ProgressCallback
-from fastai.callback.training import GradientClip
 from fastai.torch_core import no_random
 
-from ulmfit import defaults, storage
+from ulmfit import storage, tuning
 from ulmfit.baselines import fit_baselines
-from ulmfit.callbacks.best import KeepBest
-from ulmfit.callbacks.rates import CosineLR, CyclicalLR, DiscriminativeLR, SlantedTriangularLR
-from ulmfit.callbacks.thawing import ChainThaw, GradualUnfreeze
-from ulmfit.callbacks.watching import ShowProgress, StopIfDiverged
 from ulmfit.classifier import Classifier
 from ulmfit.data.dataset import TextData
 from ulmfit.data.loading import Source, load
-from ulmfit.data.tables import HELD_OUT
-from ulmfit.factories import check_trainable, classifier_learner, lm_learner
-from ulmfit.learners import UlmfitLearner
+from ulmfit.errors import require
+from ulmfit.factories import check_trainable, history_of
+from ulmfit.lr_finder import find_lr
 from ulmfit.progress import note
 from ulmfit.recipes import Recipe, Stage
 from ulmfit.results import MODEL, Report, Scores
-from ulmfit.starting_points import Pretrained, starting_point, transfer
-
-SCHEDULES = {"stlr": SlantedTriangularLR, "cos": CosineLR, "clr": CyclicalLR}
-LM_CLIP, CLASSIFIER_CLIP = 0.3, 25  # As in the scripts released with the paper
+from ulmfit.starting_points import origins, starting_point
+from ulmfit.sweeps import Sweep
+from ulmfit.tuning import Tuned
 
 
 def train(
@@ -51,36 +43,15 @@ def train(
     if out is not None:
         storage.check_destination(Path(out).expanduser(), storage.CLASSIFIER)
     data = load(data, text, label)
-    note("\n".join([repr(data), *data.notes]))
-    check_trainable(data)
+    recipe, members = _prepare(data, recipe)
 
-    network, coverage = transfer(starting_point(recipe.pretrained, recipe.size, recipe.backward), data)
-    note(str(coverage))
-    tokens = (
-        data.tokens(network.vocabulary.tokenizer, rows) for rows in (data.language_model_rows(), data.rows("train"))
-    )
-    amount = defaults.Amount(len(data.rows("train")), *(len(part.ids) for part in tokens))
-    recipe = defaults.complete(recipe, amount, network.architecture)
+    for number in range(len(members)):
+        if recipe.bidirectional:
+            note(f"\nThe {members[number].network.vocabulary.direction} model")
+        members[number] = tuning.tune_language_model(data, members[number], recipe, seed)
+        members[number] = tuning.tune_classifier(data, members[number], recipe, seed)
 
-    start: Pretrained = recipe.pretrained if isinstance(recipe.pretrained, UlmfitLearner) else network
-    if recipe.lm:
-        with no_random(seed, reproducible=False):
-            options = _learner_options(recipe, recipe.lm)
-            start = lm_learner(data, start, sampled_softmax=recipe.sampled_softmax, **options)
-            fit_stage(
-                start,
-                recipe.lm,
-                GradientClip(LM_CLIP),
-                StopIfDiverged.language_model(len(network.vocabulary), "--lm-lr"),
-            )
-    with no_random(seed, reproducible=False):
-        options = _learner_options(recipe, recipe.classifier, "crop", "word_dropout")
-        learn = classifier_learner(data, start, **options)
-        del start
-        fit_stage(learn, recipe.classifier, GradientClip(CLASSIFIER_CLIP), StopIfDiverged.classifier(len(data.classes)))
-
-    model = Classifier.from_learner(learn)
-    model.details |= {"recipe": recipe.to_json(), "seed": seed}
+    model = assemble(data, members, recipe, seed)
     if out is not None:
         model.save(out)
     model.report = Report(_score(model, data), time.monotonic() - began)
@@ -88,49 +59,49 @@ def train(
     return model
 
 
-def fit_stage(learn: UlmfitLearner, stage: Stage, *more_callbacks: Callback) -> None:
-    """Train `learn` as `stage` says, with progress on standard error."""
-    note(f"\nTuning the {learn.stage}: {stage.name}, peak rate {stage.lr:g}, batches of {learn.dls.train.bs}")
-    if stage.thawing == "last":
-        learn.freeze()
-    fit = learn.fit_one_cycle if stage.schedule == "one-cycle" else learn.fit
-    progress = ShowProgress()
-    try:
-        with learn.remove_cb(ProgressCallback).no_logging():
-            fit(stage.epochs, stage.lr, wd=stage.wd, cbs=[*stage_callbacks(stage), progress, *more_callbacks])
-    finally:
-        progress.close()
+def sweep_recipe(data: TextData, recipe: Recipe, language_model: bool, seed: int, **options: Any) -> Sweep:
+    """`find_lr` on the learner that `train` would build for one stage. It is of the forward model, if there are two."""
+    recipe, (start, *_) = _prepare(data, recipe)
+    stage = recipe.lm if language_model else recipe.classifier
+    require(stage, "This recipe has no language-model stage to sweep.")
+    if not language_model:
+        start = tuning.tune_language_model(data, start, recipe, seed)
+    build = tuning.build_language_model if language_model else tuning.build_classifier
+    with no_random(seed, reproducible=False):
+        return find_lr(build(data, start.network, recipe), recipe=stage, **options)
 
 
-def stage_callbacks(stage: Stage) -> list[Callback]:
-    callbacks: list[Callback] = []
-    if stage.thawing == "freez":
-        callbacks.append(GradualUnfreeze(stage.every or 1))
-    if stage.thawing == "chain-thaw":
-        callbacks.append(ChainThaw(stage.patience))
-    elif stage.patience:
-        callbacks.append(KeepBest("valid_loss", stage.patience))
-    if stage.discr:
-        callbacks.append(DiscriminativeLR(stage.discr))
-    if stage.schedule in SCHEDULES:
-        callbacks.append(SCHEDULES[stage.schedule]())
-    return callbacks
+def assemble(data: TextData, members: list[Tuned], recipe: Recipe, seed: int) -> Classifier:
+    """One classifier of the model for each direction."""
+    details = {"columns": (data.text_column, data.label_column), "recipe": recipe.to_json(), "seed": seed}
+    details["peak_rates"] = [member.peak_rates for member in members]
+    model = Classifier([member.network for member in members], data.classes, details, recipe.precision)
+    first, *backward = (member.history for member in members)
+    model.history = first.then(backward[0], "backward ") if backward else first
+    return model
 
 
-def _learner_options(recipe: Recipe, stage: Stage, *more: str) -> dict[str, Any]:
-    fields = {name: getattr(stage, name) for name in ("batch_size", "dropout", "alpha", "beta", *more)}
-    return {"precision": recipe.precision, **fields}
+def introduce(data: TextData) -> None:
+    """Say what was read, and refuse it if nothing can be learned from it."""
+    note("\n".join([repr(data), *data.notes]))
+    check_trainable(data)
+
+
+def _prepare(data: TextData, recipe: Recipe) -> tuple[Recipe, list[Tuned]]:
+    """The complete recipe, and the start of each model that it trains."""
+    introduce(data)
+    starts = [Tuned(starting_point(*origin), history_of(origin[0])) for origin in origins(recipe)]
+    return tuning.completed(recipe, data, starts[0].network), starts
 
 
 def _score(model: Classifier, data: TextData) -> dict[str, dict[str, Scores]]:
     """The model's and the baselines' scores on each held-out split."""
     train_rows = data.rows("train")
     methods = {MODEL: model, **fit_baselines(list(train_rows["text"]), list(train_rows["label"]))}
-    held_out = {split: rows for split in HELD_OUT if len(rows := data.rows(split))}
     return {
         name: {
             split: Scores.of(list(rows["label"]), list(method.predict(list(rows["text"]))))
-            for split, rows in held_out.items()
+            for split, rows in data.held_out().items()
         }
         for name, method in methods.items()
     }

@@ -3,13 +3,7 @@
 import pandas as pd
 
 from benchmarking.rows import ROWS
-
-
-def markdown(lines: list[dict[str, str]]) -> str:
-    """A table of the columns that are not empty."""
-    columns = [column for column in (lines[0] if lines else ()) if any(line[column] for line in lines)]
-    cells = [columns, ["---"] * len(columns), *([line[column] for column in columns] for line in lines)]
-    return "\n".join(f"| {' | '.join(line)} |" for line in cells)
+from ulmfit.markup import markdown
 
 
 def timing(runs: pd.DataFrame) -> str:

@@ -1,6 +1,6 @@
 """What the callbacks share.
 
-Their orders, among fastai's: Recorder 50, those that watch 51 to 57, fastai's scheduler 60, rates and thawing 61,
+Their orders, among fastai's: Recorder 50, those that watch 51 to 58, fastai's scheduler 60, rates and thawing 61,
 best weights 62. They set up in `before_train`, because `get_preds` and `validate` fire `before_fit` too.
 """
 

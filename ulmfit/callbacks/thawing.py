@@ -1,6 +1,6 @@
 """Callbacks that choose which layer groups train."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 
 from fastai.callback.core import CancelFitException
 from fastai.learner import Learner
@@ -33,6 +33,10 @@ class Thawing(Steering):
     def phase(self) -> Phase:
         raise NotImplementedError
 
+    def opening(self) -> "TrainOnly":
+        """The first phase, held for good. The LR finder sweeps with it."""
+        return TrainOnly([-1])
+
     @property
     def groups(self) -> int:
         return len(self.learn.opt.param_lists)
@@ -46,6 +50,19 @@ class Thawing(Steering):
             train_only(self.learn, phase.trainable)
             self.applied = phase
         super().before_batch()
+
+
+class TrainOnly(Thawing):
+    """Trains these groups throughout. They are numbered from the bottom, or with negative numbers from the top."""
+
+    def __init__(self, numbers: Iterable[int]) -> None:
+        self.numbers = list(numbers)
+
+    def phase(self) -> Phase:
+        return Phase(frozenset(range(self.groups)[number] for number in self.numbers), 0, self.steps)
+
+    def opening(self) -> "TrainOnly":
+        return TrainOnly(self.numbers)
 
 
 class GradualUnfreeze(Thawing):
@@ -66,17 +83,17 @@ class ChainThaw(Thawing):
     """Trains the top group, then each other group alone from the bottom, then all, each with a fresh optimizer.
 
     A phase lasts one epoch, and the last has the rest. With `patience`, a phase may use an equal share of the epochs
-    left. It ends sooner once the validation loss has not improved for that many, and the best weights are reloaded.
+    left. It ends sooner once `monitor` has not improved for that many, and the best weights are reloaded.
     `body_scale` scales the rate after the first phase.
     """
 
     links: list[frozenset[int]]
     kept: BestWeights | None = None
 
-    def __init__(self, patience: int | None = None, body_scale: float = 1) -> None:
+    def __init__(self, patience: int | None = None, body_scale: float = 1, monitor: str = "valid_loss") -> None:
         check_patience(patience)
         require(body_scale > 0, f"body_scale must be above 0, not {body_scale}.")
-        self.patience, self.body_scale = patience, body_scale
+        self.patience, self.body_scale, self.monitor = patience, body_scale, monitor
         self.before_fit()
 
     def before_fit(self) -> None:
@@ -86,7 +103,7 @@ class ChainThaw(Thawing):
         super().before_train()
         if not self.links:
             self.links = chain(self.groups, self.learn.n_epoch - self.learn.epoch)
-            self.kept = BestWeights(self.learn.model, "valid_loss") if self.patience else None
+            self.kept = BestWeights(self.learn.model, self.monitor) if self.patience else None
             self.begin(link=0, epoch=self.learn.epoch)
 
     def begin(self, link: int, epoch: int) -> None:

@@ -1,7 +1,9 @@
 """A task's texts, labels and splits."""
 
+import json
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from hashlib import blake2b
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -26,6 +28,7 @@ class TextData:
     text_column: str = "text"
     label_column: str = "label"
     valid_was_drawn: bool = False
+    labelled_only: bool = False  # If set, unlabelled rows are not used at all.
     _tokens: dict["Tokenizer", "Tokens"] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -44,13 +47,25 @@ class TextData:
         """The rows of these splits, indexed by their position in the data."""
         return self.frame[self.frame["split"].isin(splits)]
 
+    def held_out(self) -> dict[str, pd.DataFrame]:
+        """The validation rows and the test rows, of those that there are."""
+        return {split: rows for split in HELD_OUT if len(rows := self.rows(split))}
+
     @cached_property
     def classes(self) -> list[str]:
         return sorted(set(self.rows("train", "valid")["label"]))
 
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes with any text, label or split, and with their order."""
+        digest = blake2b(digest_size=16)
+        for row in self.frame[COLUMNS].itertuples(index=False):
+            digest.update(json.dumps(row).encode())
+        return digest.hexdigest()
+
     def language_model_rows(self) -> pd.DataFrame:
         """All that a vocabulary or a language model may learn from: no held-out text, and no copy of one."""
-        rows = self.rows("train", "unlabelled")
+        rows = self.rows("train") if self.labelled_only else self.rows("train", "unlabelled")
         return rows[~rows["key"].isin(set(self.rows(*HELD_OUT)["key"]))]
 
     def tokens(self, tokenizer: "Tokenizer", rows: pd.DataFrame) -> "Tokens":

@@ -1,8 +1,11 @@
 """A model as plain data, which is the form in which it is stored, downloaded and passed from stage to stage."""
 
+import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from hashlib import blake2b
 
 import torch
 from torch import Tensor
@@ -41,6 +44,14 @@ class Network:
         """A copy of `model` as it is now."""
         weights = {name: tensor.to("cpu", copy=True) for name, tensor in named_tensors(model).items()}
         return cls(model.encoder.architecture, model.encoder.vocabulary, weights)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes with the shape, the words, the direction or any weight."""
+        digest = blake2b(json.dumps([asdict(self.architecture), self.vocabulary.to_json()]).encode(), digest_size=16)
+        for name in sorted(self.weights):
+            digest.update(self.weights[name].contiguous().numpy().data)
+        return digest.hexdigest()
 
     def with_vocabulary(self, vocabulary: Vocabulary) -> "Network":
         """The same network for other words. Known words keep their vectors, and new ones get the mean vector."""

@@ -91,6 +91,7 @@ class Head(PoolingLinearClassifier):
         # fastai leaves out a dropout of zero, which would change the names of the weights after it.
         super().__init__(sizes, [Dropouts.output_p, SECOND_BLOCK_DROPOUT], architecture.bptt)
         self.layers[0][1].p = output_p
+        self.layers[1][1].p = SECOND_BLOCK_DROPOUT if output_p else 0
 
     def forward(self, encoded: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor, Tensor]:
         states, self.padding = encoded  # AR and TAR need the mask too.

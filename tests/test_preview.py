@@ -1,0 +1,36 @@
+import pytest
+import torch
+
+import ulmfit
+from ulmfit.preview import rehearse
+
+
+def plan(history):
+    return [(step.epoch, step.rates, step.frozen) for step in history.steps]
+
+
+@pytest.mark.parametrize(
+    "callbacks",
+    [
+        [ulmfit.GradualUnfreeze(0.5), ulmfit.DiscriminativeLR(), ulmfit.SlantedTriangularLR(span="phase")],
+        [ulmfit.ChainThaw(body_scale=0.1), ulmfit.CyclicalLR(step_size=4)],
+        [ulmfit.TrainOnly([1, -1]), ulmfit.CosineLR(2)],
+    ],
+)
+def test_a_preview_is_the_fit_that_follows_it(learn, callbacks):
+    weights = [param.clone() for param in learn.model.parameters()]
+    preview = rehearse(learn, 6, 0.01, callbacks, None)
+    assert not learn.history.steps
+    assert all(map(torch.equal, learn.model.parameters(), weights))
+    learn.fit(6, 0.01, cbs=callbacks)
+    assert plan(preview) == plan(learn.history)
+
+
+def test_a_preview_of_a_recipe_is_what_train_does(learn, reviews, tiny):
+    model = ulmfit.train(reviews, "freez+one-cycle", pretrained=tiny, lm="none", epochs=3, lr=0.01, batch_size=8)
+    assert plan(rehearse(learn, 3, 0.01, (), "freez+one-cycle")) == plan(model.history)
+
+
+def test_a_preview_shows_the_learners_own_freezing(learn):
+    learn.freeze_to(-2)
+    assert {step.frozen for step in rehearse(learn, 1, 0.01, (), None).steps} == {("embedding", "lstm 1", "lstm 2")}

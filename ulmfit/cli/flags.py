@@ -1,0 +1,85 @@
+"""The arguments that several commands share. Each is named like the keyword that it sets."""
+
+from collections.abc import Callable
+from inspect import Parameter, signature
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from ulmfit.errors import UsageError
+
+DATA_HELP = "A data set's name (trec6, imdb-sample, ...), a CSV or JSON Lines file, or a folder."
+
+Data = Annotated[str, Argument(help=DATA_HELP)]
+Model = Annotated[Path, Argument(help="A folder written by `ulmfit train`.")]
+RecipeName = Annotated[str, Option(help="ulmfit, scratch, or a stage such as chain-thaw+discr+cos.")]
+TextColumn = Annotated[str | None, Option("--text", help="The column that holds the texts.")]
+LabelColumn = Annotated[str | None, Option("--label", help="The column that holds the labels.")]
+Precision = Annotated[str, Option(help="auto, fp32 or bf16.")]
+Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="The seed of the initial weights, dropout and shuffling.")]
+AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+
+RATE_HELP = "peak rate, for the top group: a number, auto, or several to try, with commas between them."
+SETTINGS: dict[str, tuple[type, str]] = {
+    "lm": (str, "The language-model stage: full+discr+stlr by default, or none."),
+    "pretrained": (str, "mini (the default), wt103, none, or a model folder."),
+    "size": (str, "With --pretrained none: mini or paper."),
+    "backward": (bool, "Read right to left."),
+    "bidirectional": (bool, "Train a forward and a backward model, and average them."),
+    "backward_pretrained": (str, "With --bidirectional: the backward model's folder, if --pretrained has none."),
+    "epochs": (int, "The classifier's epochs."),
+    "lm_epochs": (int, "The language model's epochs."),
+    "lr": (str, f"The classifier's {RATE_HELP}"),
+    "lm_lr": (str, f"The language model's {RATE_HELP}"),
+    "batch_size": (int, "Texts in a classifier batch."),
+    "lm_batch_size": (int, "Rows in a language-model batch."),
+    "dropout": (float, "Multiplies the paper's dropouts in the classifier."),
+    "word_dropout": (float, "The classifier's dropout of whole words."),
+    "lm_dropout": (float, "Multiplies the paper's dropouts in the language model."),
+    "patience": (int, "Stop the classifier after this many epochs with no gain."),
+    "monitor": (str, "What --patience watches: valid_loss (the default) or accuracy."),
+    "lm_patience": (int, "Stop the language model after this many epochs with no gain."),
+    "discr": (float, "The classifier's discriminative factor: 2.6 with discr."),
+    "every": (float, "Epochs between one group's unfreezing and the next."),
+    "crop": (int, "Train on random stretches of texts longer than this; 0 for whole texts."),
+    "alpha": (float, "The weight of AR in the classifier."),
+    "beta": (float, "The weight of TAR in the classifier."),
+    "wd": (float, "The classifier's weight decay."),
+    "sampled_softmax": (bool, "Tune the language model on a quick estimate of its loss, as by default."),
+    "labelled_only": (bool, "Keep unlabelled rows from the vocabulary and the language model."),
+    "precision": (str, "auto (the default), fp32 or bf16."),
+}
+
+
+def with_settings(command: Callable) -> Callable:
+    """Give `command` a flag for each of a recipe's `SETTINGS`, which it takes as `**settings`."""
+    own = signature(command)
+    flags = []
+    for name, (kind, text) in SETTINGS.items():
+        names = [f"--{name.replace('_', '-')}"] if name != "sampled_softmax" else []  # That one has a --no- form too.
+        option = Option(*names, help=text, callback=rates if name.endswith("lr") else None)
+        flags.append(Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option]))
+    command.__signature__ = own.replace(parameters=[*list(own.parameters.values())[:-1], *flags])  # type: ignore[attr-defined]
+    return command
+
+
+def rates(text: str | None) -> Any:
+    if text in (None, "auto"):
+        return text
+    numbers = listed(text, float, "A rate")
+    return numbers[0] if len(numbers) == 1 else numbers
+
+
+def listed(text: str, kind: Callable[[str], Any], what: str) -> list:
+    """The values that `text` has between its commas."""
+    try:
+        return [kind(part.strip()) for part in text.split(",") if part.strip()]
+    except ValueError as error:
+        raise UsageError(f'{what} must be a number, or several with commas between them, not "{text}".') from error
+
+
+def keywords(context: typer.Context, *unwanted: str) -> dict[str, Any]:
+    """A command's arguments, as the keywords of the function behind it."""
+    return {name: value for name, value in context.params.items() if name not in ("as_json", *unwanted)}

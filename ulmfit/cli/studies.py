@@ -1,0 +1,164 @@
+"""The commands that study training: the LR finder, comparisons, the paper's experiments, and their reports."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import ulmfit
+from ulmfit.cli.flags import (
+    DATA_HELP,
+    AsJson,
+    Data,
+    LabelColumn,
+    RecipeName,
+    Seed,
+    TextColumn,
+    keywords,
+    listed,
+    with_settings,
+)
+from ulmfit.errors import require
+
+if TYPE_CHECKING:
+    from ulmfit.experiments.comparison import Comparison
+
+SEEDS_HELP = 'How many seeds, counted from 0. With a comma, which ones: "3,4,5", or "3," alone.'
+NAMING_HELP = "NAME=PATH gives it a name."
+
+Reference = Annotated[str | None, Option(help="The recipe that gaps are measured from: ulmfit, or else the first.")]
+Scheduler = Annotated[str | None, Option(help="The address of a dask scheduler, whose workers then do the runs.")]
+DryRun = Annotated[bool, Option("--dry-run", help="List the runs, and start none.")]
+
+
+@with_settings
+def lr_find(
+    data: Data,
+    out: Annotated[Path, Option(help="The plot: a .png, .svg or .pdf file.")] = Path("lr-find.png"),
+    text: TextColumn = None,
+    label: LabelColumn = None,
+    recipe: RecipeName = "ulmfit",
+    method: Annotated[str, Option(help="exponential, as in fastai, or linear, Smith's range test.")] = "exponential",
+    language_model: Annotated[bool, Option("--language-model", help="Sweep that stage, not the classifier.")] = False,
+    start: Annotated[float | None, Option(help="The first rate.")] = None,
+    end: Annotated[float | None, Option(help="The last rate.")] = None,
+    steps: Annotated[int | None, Option(help="The batches to sweep over.")] = None,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+    **settings: Any,
+) -> None:
+    """Suggest learning rates for a recipe, with its ratios between the groups and its first phase of freezing.
+
+    To be quick, it tunes no language model before a classifier's sweep unless --lm names that stage.
+    """
+    from ulmfit.plots.style import check_picture, save_picture
+    from ulmfit.training import sweep_recipe
+
+    check_picture(out)
+    settings["lm"] = settings["lm"] or (None if language_model else "none")
+    chosen = ulmfit.Recipe.named(recipe, **settings)
+    options = {"method": method, "start": start, "end": end, "steps": steps}
+    sweep = sweep_recipe(ulmfit.load(data, text, label), chosen, language_model, seed, **options)
+    save_picture(sweep.plot(), out)
+    print(json.dumps(sweep.to_json() | {"plot": str(out)}) if as_json else f"{sweep}. The plot is in {out}.")
+
+
+@with_settings
+def compare(
+    context: typer.Context,
+    data: Annotated[list[str], Argument(help=f"{DATA_HELP} {NAMING_HELP}")],
+    recipes: Annotated[str, Option(help="Their names, with commas between them.")] = "scratch,full,ulmfit",
+    seeds: Annotated[str, Option(help=SEEDS_HELP)] = "3",
+    out: Annotated[Path, Option(help="The folder of records.")] = Path("runs"),
+    labels: Annotated[str, Option(help="How many training labels to keep, such as 100,1000,all.")] = "all",
+    text: TextColumn = None,
+    label: LabelColumn = None,
+    reference: Reference = None,
+    split: Annotated[str, Option(help="The rows that the table scores: valid or test.")] = "valid",
+    scheduler: Scheduler = None,
+    dry_run: DryRun = False,
+    as_json: AsJson = False,
+    **settings: Any,
+) -> None:
+    """Train each recipe on each data set with each seed, and say which gaps are more than noise.
+
+    Each run leaves a record in --out, and the same command does only the runs that are missing.
+    """
+    counts = listed(labels, lambda count: count if count == "all" else int(count), "--labels")
+    parsed = {"data": _named(data), "seeds": _seeds(seeds), "labels": counts}
+    _finish([ulmfit.compare(**keywords(context) | parsed)], as_json)
+
+
+def reproduce(
+    context: typer.Context,
+    experiments: Annotated[list[str], Argument(help="table2 to table7, table7-fair, figure3, figure4, or all.")],
+    out: Annotated[Path | None, Option(help="The folder of records: runs/EXPERIMENT by default.")] = None,
+    data: Annotated[list[str] | None, Option(help=f"Other data; repeat it or use commas. {NAMING_HELP}")] = None,
+    recipes: Annotated[str | None, Option(help="Only these rows, with commas between them.")] = None,
+    seeds: Annotated[str | None, Option(help=SEEDS_HELP)] = None,
+    scale: Annotated[str, Option(help="laptop (mini, short runs) or paper (wt103, the paper's settings).")] = "laptop",
+    text: TextColumn = None,
+    label: LabelColumn = None,
+    scheduler: Scheduler = None,
+    dry_run: DryRun = False,
+    as_json: AsJson = False,
+) -> None:
+    """Run the paper's experiments, and print our figures beside the published ones.
+
+    Each run leaves a record, and the same command does only the runs that are missing.
+    """
+    sources = [part for given in data or [] for part in ([given] if Path(given).exists() else given.split(","))]
+    parsed = {"data": _named(sources) or None, "seeds": None if seeds is None else _seeds(seeds)}
+    _finish(list(ulmfit.reproduce_several(**keywords(context) | parsed).values()), as_json)
+
+
+def report(
+    folder: Annotated[Path, Argument(help="A folder written by compare or reproduce, finished or not.")],
+    out: Annotated[
+        Path | None,
+        Option(help="FOLDER/report.html by default. Or the table (.md, .csv, .tex), or a plot (.png, .svg, .pdf)."),
+    ] = None,
+    plot: Annotated[str | None, Option(help="For a picture: recipes, curves, labels, time, drift or rates.")] = None,
+    reference: Reference = None,
+    split: Annotated[str | None, Option(help="The rows that the table scores: valid or test.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write the tables and plots of a folder of runs as one HTML page."""
+    from ulmfit.experiments.report import comparisons_in, save
+    from ulmfit.progress import note
+
+    comparisons, out = comparisons_in(folder, reference, split), out or folder / "report.html"
+    save(comparisons, out, plot)
+    _show(comparisons, as_json)
+    note(f"Wrote {out}.")
+
+
+def _named(sources: list[str]) -> dict[str, Any]:
+    from ulmfit.experiments.compare import named_sources
+
+    pairs = [source.split("=", 1) for source in sources if "=" in source and not Path(source).exists()]
+    plain = [source for source in sources if source.split("=", 1) not in pairs]
+    named = (named_sources(plain) if plain else {}) | dict(pairs)
+    require(len(named) == len(sources) and all(named), f"Each data set needs a name of its own: {', '.join(sources)}.")
+    return named
+
+
+def _seeds(text: str) -> int | list[int]:
+    seeds = listed(text, int, "--seeds")
+    return seeds if "," in text or not seeds else seeds[0]
+
+
+def _show(comparisons: list["Comparison"], as_json: bool) -> None:
+    if as_json:
+        parts = [comparison.to_json() for comparison in comparisons]
+        print(json.dumps({key: [item for part in parts for item in part[key]] for key in parts[0]}))
+    else:
+        print("\n\n".join(f"{comparison.title}\n\n{comparison}" for comparison in comparisons))
+
+
+def _finish(comparisons: list["Comparison"], as_json: bool) -> None:
+    _show(comparisons, as_json)
+    if any(comparison.failed for comparison in comparisons):
+        raise typer.Exit(1)

@@ -1,0 +1,1 @@
+"""Grids of runs, their records, and the paper's tables and figures."""

@@ -1,0 +1,130 @@
+"""`compare`: data sets x recipes x seeds."""
+
+import os
+from collections.abc import Iterable, Mapping
+from numbers import Integral
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from ulmfit.data.dataset import TextData
+from ulmfit.data.loading import Source
+from ulmfit.errors import require
+from ulmfit.experiments.comparison import Comparison, check_view
+from ulmfit.experiments.grid import settle
+from ulmfit.experiments.plan import Row, Run, Task, Weights
+from ulmfit.experiments.records import Slot
+from ulmfit.models.architecture import SIZES
+from ulmfit.recipes import Recipe, Stage
+
+Sources: TypeAlias = Source | Iterable[Source] | Mapping[str, Source]
+AnyRecipe: TypeAlias = str | Stage | Recipe
+MOST_SEEDS = 1000
+
+
+def compare(
+    data: Sources,
+    recipes: AnyRecipe | Iterable[AnyRecipe] | Mapping[str, AnyRecipe] = ("scratch", "full", "ulmfit"),
+    seeds: int | Iterable[int] = 3,
+    out: str | os.PathLike[str] = "runs",
+    *,
+    labels: int | Iterable[int | None] | None = None,
+    text: str | None = None,
+    label: str | None = None,
+    reference: str | None = None,
+    split: str = "valid",
+    scheduler: str | None = None,
+    dry_run: bool = False,
+    **settings: Any,
+) -> Comparison:
+    """Train each recipe on each data set with each seed, and keep a record of each run in `out`.
+
+    Runs that are recorded there already are not repeated. `data` and `recipes` may be dictionaries, whose keys then
+    name them. `seeds` is a count or a list. `labels` lists how many training labels to keep, or "all".
+    `settings` change single fields of every recipe, as in `train`.
+    """
+    out, weights = Path(out).expanduser(), Weights()
+    labelled = _with_settings(_labelled(recipes), settings, weights)
+    check_view(reference, split, labelled)
+    seeds, labels = seed_list(seeds), _label_counts(labels)
+    runs = []
+    for name, source in named_sources(data).items():
+        task = Task(name, source, {"text": text, "label": label})
+        task.check_split(split)
+        for count in labels:
+            for position, (title, recipe) in enumerate(labelled.items()):
+                row = Row(task, count, recipe, weights)
+                runs += [Run(Slot(name, title, seed, count, position), row, out) for seed in seeds]
+    return Comparison.of(settle(runs, out, scheduler, dry_run, reference=reference, split=split), reference, split)
+
+
+def seed_list(seeds: int | Iterable[int]) -> list[int]:
+    if not isinstance(seeds, Iterable):
+        require(seeds in range(1, MOST_SEEDS + 1), f"Give from 1 to {MOST_SEEDS:,} seeds, not {seeds}.")
+        return list(range(int(seeds)))
+    listed = list(dict.fromkeys(seeds))
+    whole = all(isinstance(seed, Integral) and 0 <= seed < 2**32 for seed in listed)
+    require(listed and whole, f"Seeds must be a count, or a list of whole numbers from 0 up, not {seeds!r}.")
+    return list(map(int, listed))
+
+
+def named_sources(data: Sources) -> dict[str, Source]:
+    """A file or folder goes by its own name, or by its whole path if another has that name too."""
+    if isinstance(data, Mapping):
+        named = {str(name): source for name, source in data.items()}
+    else:
+        sources = [data] if isinstance(data, str | os.PathLike | pd.DataFrame | TextData) else list(data)
+        paths = [_path(source, number) for number, source in enumerate(sources, start=1)]
+        names = [Path(path).resolve().name for path in paths]
+        short = [name if names.count(name) == 1 else path for name, path in zip(names, paths, strict=True)]
+        require(len(set(short)) == len(short), f"Two data sets have one name: {', '.join(short)}. Name each one.")
+        named = dict(zip(short, sources, strict=True))
+    require(named, "There is no data to compare on.")
+    return named
+
+
+def name_list(names: Any) -> list[str]:
+    """Names from a list, or from one string with commas between them."""
+    listed = names.split(",") if isinstance(names, str) else list(names) if isinstance(names, Iterable) else [names]
+    require(all(isinstance(name, str) for name in listed), "Give each Recipe or Stage a label: {label: recipe}.")
+    return list(dict.fromkeys(name.strip() for name in listed if name.strip()))
+
+
+def _label_counts(labels: Any) -> list[int | None]:
+    listed = list(labels) if isinstance(labels, Iterable) and not isinstance(labels, str) else [labels]
+    counts = [None if count == "all" else count for count in listed]
+    whole = all(count is None or (isinstance(count, Integral) and int(count) > 0) for count in counts)
+    require(counts and whole, f'labels must list how many training labels to keep, or "all", not {labels!r}.')
+    return list(dict.fromkeys(count and int(count) for count in counts))
+
+
+def _path(source: Source, number: int) -> str:
+    name = source.name if isinstance(source, TextData) else source
+    return str(name) if isinstance(name, str | os.PathLike) and name != "the DataFrame" else f"table {number}"
+
+
+def _labelled(recipes: AnyRecipe | Iterable[AnyRecipe] | Mapping[str, AnyRecipe]) -> dict[str, AnyRecipe]:
+    if isinstance(recipes, Mapping):
+        labelled = {str(title): recipe for title, recipe in recipes.items()}
+    else:
+        labelled = {name: name for name in name_list(recipes)}
+    require(labelled, "There are no recipes to compare.")
+    return labelled
+
+
+def _with_settings(recipes: dict[str, AnyRecipe], settings: dict[str, Any], weights: Weights) -> dict[str, Recipe]:
+    """`scratch` keeps its meaning beside pretrained rows, and takes on the size of the first one's model."""
+    others = {title: Recipe.named(recipe, **settings) for title, recipe in recipes.items() if recipe != "scratch"}
+    if len(others) == len(recipes):
+        return others
+    size = _size(next(iter(others.values()), Recipe.named(**settings)), weights)
+    unset = dict.fromkeys(("pretrained", "backward_pretrained", "lm"))
+    scratch = Recipe.named("scratch", **settings | unset | {"size": size})
+    return {title: others.get(title, scratch) for title in recipes}
+
+
+def _size(recipe: Recipe, weights: Weights) -> str | None:
+    if recipe.pretrained == "wt103":  # Known without the download, for the sake of a dry run
+        return "paper"
+    return next((name for name, shape in SIZES.items() if shape == weights.of(recipe)[0].architecture), None)

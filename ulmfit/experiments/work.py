@@ -1,0 +1,64 @@
+"""The two jobs that a run is made of. They take and give plain data, so they can run on another machine."""
+
+import platform
+
+import torch
+from fastai.torch_core import default_device
+
+from ulmfit import storage, tuning
+from ulmfit.data.dataset import TextData
+from ulmfit.experiments.plan import with_labels
+from ulmfit.experiments.records import Record, Setup, Slot, outline
+from ulmfit.history import History
+from ulmfit.models.hardware import compute_dtype
+from ulmfit.models.network import Network
+from ulmfit.progress import quiet
+from ulmfit.recipes import Recipe
+from ulmfit.results import Scores
+from ulmfit.training import assemble
+from ulmfit.tuning import Tuned
+
+
+@quiet()
+def language_model_job(data: TextData, slot: Slot, recipe: Recipe, start: Network) -> Tuned:
+    return tuning.tune_language_model(with_labels(data, slot.labels, slot.seed), Tuned(start), recipe, slot.seed)
+
+
+@quiet()
+def classifier_job(data: TextData, slot: Slot, recipe: Recipe, setup: Setup, *starts: Tuned) -> Record:
+    data = with_labels(data, slot.labels, slot.seed)
+    members = [tuning.tune_classifier(data, start, recipe, slot.seed) for start in starts]
+    model = assemble(data, members, recipe, slot.seed)
+
+    held_out = data.held_out()
+    truth = {split: list(rows["label"]) for split, rows in held_out.items()}
+    predicted = {split: model.predict(rows["text"]) for split, rows in held_out.items()}
+    scores = {split: Scores.of(truth[split], predicted[split]).to_json() for split in held_out}
+    classes = sorted({*data.classes, *truth.get("test", [])})
+    numbers = {name: number for number, name in enumerate(classes)}
+    return Record(
+        slot,
+        setup,
+        valid=scores["valid"],
+        test=scores.get("test"),
+        seconds=round(sum(member.seconds for member in members), 1),
+        train_rows=len(data.rows("train")),
+        peak_rates=model.details["peak_rates"],
+        drift=members[0].drift,
+        versions=storage.versions(),
+        machine=_machine(recipe.precision),
+        classes=classes,
+        truth={split: [numbers[name] for name in names] for split, names in truth.items()},
+        predictions={split: [numbers[name] for name in names] for split, names in predicted.items()},
+        history=outline(model.history or History()),
+    )
+
+
+def _machine(precision: str) -> dict[str, str | int]:
+    device = default_device()
+    name = torch.cuda.get_device_name(device) if device.type == "cuda" else f"{platform.machine()} {device.type}"
+    return {
+        "device": name,
+        "threads": torch.get_num_threads(),
+        "precision": "bf16" if compute_dtype(precision, device) == torch.bfloat16 else "fp32",
+    }

@@ -1,0 +1,21 @@
+"""Writing tables for other programs, in which a user's text must stay text."""
+
+import re
+
+FORMULA = re.compile(r"\s*(?![+-]\d+(\.\d+)?\Z)[=+@-]")  # A plain number such as -1 is not one.
+
+
+def as_text(cell: str) -> str:
+    """`cell`, with an apostrophe in front if a spreadsheet would run it as a formula."""
+    return f"'{cell}" if FORMULA.match(cell) else cell
+
+
+def markdown_text(text: str) -> str:
+    return re.sub(r"([\\`*_|<>\[\]&$~])", r"\\\1", " ".join(text.split()))
+
+
+def markdown(lines: list[dict[str, str]]) -> str:
+    """A table of the columns that are not empty. Each cell is already Markdown."""
+    columns = [column for column in (lines[0] if lines else ()) if any(line[column] for line in lines)]
+    cells = [columns, ["---"] * len(columns), *([line[column] for column in columns] for line in lines)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in cells)

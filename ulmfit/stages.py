@@ -1,0 +1,42 @@
+"""From a `Stage` to the callbacks and the fit that it stands for."""
+
+from collections.abc import Iterable
+
+from fastai.callback.core import Callback
+from fastai.learner import Learner
+
+from ulmfit.callbacks.best import KeepBest
+from ulmfit.callbacks.rates import CosineLR, CyclicalLR, DiscriminativeLR, SlantedTriangularLR
+from ulmfit.callbacks.thawing import ChainThaw, GradualUnfreeze, TrainOnly
+from ulmfit.recipes import Recipe, Stage
+
+SCHEDULES = {"stlr": SlantedTriangularLR, "cos": CosineLR, "clr": CyclicalLR}
+
+
+def stage_named(recipe: str | Stage | Recipe) -> Stage:
+    """A stage itself, or the classifier stage of a recipe or its name."""
+    return Recipe.named(recipe).classifier
+
+
+def stage_callbacks(stage: Stage) -> list[Callback]:
+    callbacks: list[Callback] = []
+    if stage.thawing == "last":
+        callbacks.append(TrainOnly([-1]))
+    if stage.thawing == "freez":
+        callbacks.append(GradualUnfreeze(stage.every or 1))
+    if stage.thawing == "chain-thaw":
+        callbacks.append(ChainThaw(stage.patience, stage.body_scale, stage.monitor))
+    elif stage.patience:
+        callbacks.append(KeepBest(stage.monitor, stage.patience))
+    if stage.discr:
+        callbacks.append(DiscriminativeLR(stage.discr))
+    if stage.schedule in SCHEDULES:
+        callbacks.append(SCHEDULES[stage.schedule]())
+    return callbacks
+
+
+def fit_stage(learn: Learner, stage: Stage, more_callbacks: Iterable[Callback] = ()) -> None:
+    """Train `learn` as `stage` says. Its epochs and its rate must be numbers."""
+    fit = learn.fit_one_cycle if stage.schedule == "one-cycle" else learn.fit
+    with learn.no_logging():
+        fit(stage.epochs, stage.lr, wd=stage.wd, cbs=[*stage_callbacks(stage), *more_callbacks])

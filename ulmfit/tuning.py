@@ -1,0 +1,127 @@
+"""ULMFiT's second and third stages, for a model that reads in one direction."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+
+from fastai.callback.progress import ProgressCallback
+from fastai.callback.training import GradientClip
+from fastai.torch_core import no_random
+
+from ulmfit import defaults
+from ulmfit.callbacks.drift import TrackDrift
+from ulmfit.callbacks.watching import ShowProgress, StopIfDiverged
+from ulmfit.data.dataset import TextData
+from ulmfit.errors import DivergedError
+from ulmfit.factories import classifier_learner, lm_learner
+from ulmfit.history import History
+from ulmfit.learners import ClassifierLearner, UlmfitLearner
+from ulmfit.lr_finder import automatic_rate
+from ulmfit.models.network import Network
+from ulmfit.progress import note
+from ulmfit.recipes import Recipe, Stage
+from ulmfit.stages import fit_stage
+
+LM_CLIP, CLASSIFIER_CLIP = 0.3, 25  # As in the scripts released with the paper
+
+# Builds a stage's learner from the data, the starting network and a complete recipe.
+Builder = Callable[[TextData, Network, Recipe], UlmfitLearner]
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """A network, and the training on this task that led to it. A pretrained one has had none."""
+
+    network: Network
+    history: History = field(default_factory=History)
+    peak_rates: dict[str, float] = field(default_factory=dict)  # By stage
+    drift: dict[str, float] = field(default_factory=dict)  # By group, over the last stage
+    seconds: float = 0
+
+
+def completed(recipe: Recipe, data: TextData, network: Network) -> Recipe:
+    """`recipe` with the defaults for this data and this starting point."""
+    rows = _usable(data, recipe).language_model_rows(), data.rows("train")
+    tokens = (len(data.tokens(network.vocabulary.tokenizer, part).ids) for part in rows)
+    return defaults.complete(recipe, defaults.Amount(len(rows[1]), *tokens), network.architecture)
+
+
+def build_language_model(data: TextData, network: Network, recipe: Recipe) -> UlmfitLearner:
+    options = _options(recipe, recipe.lm)
+    learn = lm_learner(_usable(data, recipe), network, sampled_softmax=recipe.sampled_softmax, **options)
+    return learn.remove_cb(ProgressCallback).add_cb(GradientClip(LM_CLIP))
+
+
+def build_classifier(data: TextData, network: Network, recipe: Recipe) -> UlmfitLearner:
+    options = _options(recipe, recipe.classifier, "crop", "word_dropout")
+    learn = classifier_learner(_usable(data, recipe), network, **options)
+    return learn.remove_cb(ProgressCallback).add_cb(GradientClip(CLASSIFIER_CLIP))
+
+
+def tune_language_model(data: TextData, start: Tuned, recipe: Recipe, seed: int) -> Tuned:
+    """The second stage, or `start` itself if the recipe has none."""
+    return _tune(build_language_model, recipe.lm, data, start, recipe, seed) if recipe.lm else start
+
+
+def tune_classifier(data: TextData, start: Tuned, recipe: Recipe, seed: int) -> Tuned:
+    """The third stage."""
+    return _tune(build_classifier, recipe.classifier, data, start, recipe, seed)
+
+
+def _tune(build: Builder, stage: Stage, data: TextData, start: Tuned, recipe: Recipe, seed: int) -> Tuned:
+    """Train at each of the stage's rates, from the same seed, and keep the model that is best on validation data."""
+    began = time.monotonic()
+    searching = len(stage.rates) > 1
+
+    def trials() -> Iterator[tuple[tuple[float, ...], Tuned]]:
+        for lr in stage.rates:
+            try:
+                with no_random(seed, reproducible=False):
+                    trial = _fit(build(data, start.network, recipe), replace(stage, lr=lr), start, searching)
+            except DivergedError:
+                if not searching:
+                    raise
+                note(f"The rate {lr:g} diverged.")
+            else:
+                yield trial
+
+    _, best = max(trials(), key=lambda trial: trial[0], default=((), None))
+    if best is None:
+        raise DivergedError(f"Training diverged at each of the rates {stage.lr}. Try lower ones.")
+    if searching:
+        note(f"Kept the model from the rate {list(best.peak_rates.values())[-1]:g}.")
+    return replace(best, seconds=start.seconds + time.monotonic() - began)
+
+
+def _fit(learn: UlmfitLearner, stage: Stage, start: Tuned, ranked: bool) -> tuple[tuple[float, ...], Tuned]:
+    """The trained model, after its rank among rivals if it has any."""
+    if not start.peak_rates:
+        note(str(learn.coverage))
+    lr = automatic_rate(learn, stage) if stage.lr == "auto" else stage.rates[0]
+    note(f"\nTuning the {learn.stage}: {stage.name}, peak rate {lr:.3g}, batches of {learn.dls.train.bs}")
+    classifying = isinstance(learn, ClassifierLearner)
+    if classifying:
+        guard = StopIfDiverged.classifier(learn.dls.train_ds.c)
+    else:
+        guard = StopIfDiverged.language_model(len(learn.model.encoder.vocabulary), "--lm-lr")
+    learn.history, tracker = start.history.copy(), TrackDrift()
+    with closing(ShowProgress()) as progress:
+        fit_stage(learn, replace(stage, lr=lr), [progress, guard, *([tracker] if start.network.weights else [])])
+
+    rank: tuple[float, ...] = ()
+    if ranked:
+        loss, metric = learn.validate()
+        rank = (metric, -loss) if classifying else (-loss,)
+    learn.opt = None  # A learner is freed late, being in cycles with its callbacks, and these two are large.
+    network, learn.model = Network.of(learn.model), None
+    return rank, Tuned(network, learn.history, start.peak_rates | {learn.stage: lr}, tracker.drift())
+
+
+def _usable(data: TextData, recipe: Recipe) -> TextData:
+    return replace(data, labelled_only=True) if recipe.labelled_only else data
+
+
+def _options(recipe: Recipe, stage: Stage | None, *more: str) -> dict:
+    fields = {name: getattr(stage, name) for name in ("batch_size", "dropout", "alpha", "beta", *more)}
+    return {"precision": recipe.precision, **fields}
