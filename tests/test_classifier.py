@@ -85,11 +85,11 @@ def test_a_saved_model_predicts_the_same_whatever_versions_wrote_it(model):
     assert Classifier.load("model", "fp32").predict_proba(TEXTS).equals(model.predict_proba(TEXTS))
 
 
-def test_a_folder_in_the_first_format_still_predicts_the_same():
-    folder = Path(__file__).parent / "format-1"
-    expected = pd.read_csv(folder / "expected.csv")
-    probabilities = Classifier.load(folder / "model", "fp32").predict_proba(expected["text"])
-    np.testing.assert_allclose(probabilities, expected[["neg", "pos"]], atol=1e-5)
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_folder_in_each_format_still_predicts_the_same(version):
+    folder = Path(__file__).parent / f"format-{version}"
+    expected, model = pd.read_csv(folder / "expected.csv"), Classifier.load(folder / "model", "fp32")
+    np.testing.assert_allclose(model.predict_proba(expected), expected[model.classes], atol=1e-5)
 
 
 def test_an_ensemble_averages_its_members(model, reviews):

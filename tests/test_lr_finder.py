@@ -13,7 +13,7 @@ from fastai.torch_core import set_seed
 
 import ulmfit
 from ulmfit import DiscriminativeLR, GradualUnfreeze, SlantedTriangularLR, UsageError, find_lr
-from ulmfit.lr_finder import cyclical_bounds
+from ulmfit.lr_finder import cyclical_bounds, floor_edge
 
 
 class Watch(Callback):
@@ -128,6 +128,11 @@ def test_the_cyclical_bounds_are_where_the_score_starts_to_rise_and_where_it_sta
 def test_a_bad_sweep_is_named(learn, options, message):
     with pytest.raises(UsageError, match=message):
         find_lr(learn, **options)
+
+
+def test_the_floors_edge_ignores_a_lucky_start_and_a_lucky_dip():
+    curve = pd.DataFrame({"lr": range(10), "loss": [0.5, 0.8, 0.75, 0.7, 0.72, 0.71, 0.72, 0.8, 1, 2]})
+    assert floor_edge(curve) == 6
 
 
 def test_an_automatic_rate_is_used_and_saved(reviews, quick):

@@ -8,7 +8,7 @@ LABS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
 SMALL = """
 DATA = ulmfit.load(DATA).to_frame().groupby("split").sample(40, random_state=0)
 DATA["text"] = DATA["text"].str[:200]
-LM_EPOCHS = 1
+LM_EPOCHS, SEEDS, LABELS = 1, 1, 30
 """
 
 

@@ -114,6 +114,7 @@ def test_four_texts_train_under_spawn_with_no_main_guard():
 
 
 def test_two_directions_are_the_average_of_each_alone(reviews, quick, tiny_backward):
+    quick["calibrate"] = False
     both = ulmfit.train(reviews, **quick, bidirectional=True, backward_pretrained=tiny_backward, out="both")
     forward, backward = ulmfit.train(reviews, **quick), ulmfit.train(reviews, **quick | {"pretrained": tiny_backward})
     average = (forward.predict_proba(reviews) + backward.predict_proba(reviews)) / 2

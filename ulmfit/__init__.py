@@ -14,6 +14,7 @@ _MODULES = {
     "callbacks.drift": ["TrackDrift"],
     "callbacks.rates": ["CosineLR", "CyclicalLR", "DiscriminativeLR", "ScheduleLR", "SlantedTriangularLR"],
     "callbacks.thawing": ["ChainThaw", "GradualUnfreeze", "TrainOnly"],
+    "checkup": ["check"],
     "classifier": ["Classifier"],
     "data.dataset": ["TextData"],
     "data.loading": ["load"],
@@ -22,6 +23,7 @@ _MODULES = {
     "experiments.compare": ["compare"],
     "experiments.comparison": ["Comparison"],
     "experiments.reproduce": ["reproduce", "reproduce_several"],
+    "explanation": ["Explanation"],
     "factories": ["classifier_learner", "lm_learner"],
     "history": ["History"],
     "lr_finder": ["find_lr"],
@@ -40,6 +42,8 @@ warnings.filterwarnings("ignore", "`torch.jit.script` is deprecated")
 
 
 def __getattr__(name: str) -> Any:
+    if name == "sklearn":
+        return import_module("ulmfit.sklearn")
     if name not in _HOMES:
         raise AttributeError(f"module 'ulmfit' has no attribute {name!r}")
     return getattr(import_module(f"ulmfit.{_HOMES[name]}"), name)

@@ -1,47 +1,63 @@
 """A trained classifier, ready to predict, be scored, and be saved."""
 
 import os
-from collections.abc import Iterable, Iterator
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias, overload
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-import torch
-from fastai.torch_core import default_device
 
 from ulmfit import storage
-from ulmfit.data.batches import pad
-from ulmfit.data.dataset import TextData
+from ulmfit.baselines import WordModel, decision_for
+from ulmfit.data.cells import cell_text
+from ulmfit.data.columns import Names
+from ulmfit.data.labels import Label, indicators
 from ulmfit.data.loading import Source, load
-from ulmfit.data.tables import cell_text, table_texts
+from ulmfit.data.tables import FIELD_MARKER, Layout, join_fields, table_texts
+from ulmfit.decision import Decision
 from ulmfit.errors import require
+from ulmfit.evaluation import evaluate
+from ulmfit.explanation import Explanation
 from ulmfit.history import History
 from ulmfit.learners import ClassifierLearner
-from ulmfit.models.architecture import Dropouts
-from ulmfit.models.hardware import reuse_freed_memory
+from ulmfit.models.inference import for_prediction, mean_probabilities
 from ulmfit.models.network import Network
-from ulmfit.models.text_classifier import TextClassifier
-from ulmfit.progress import note, some
+from ulmfit.progress import some
 from ulmfit.results import Report, Scores
 
-MOST_BATCH_ROWS, MOST_BATCH_TOKENS = 128, 65_536
-
 Texts: TypeAlias = str | Iterable[str] | pd.DataFrame
+ONE_LABEL = Decision()
+
+
+@dataclass(frozen=True)
+class Answers:
+    """For each text, its label, the chance that this is right, and each class's probability."""
+
+    labels: list[Label]
+    confidences: np.ndarray
+    probabilities: np.ndarray
 
 
 class Classifier:
-    """One network, or several whose probabilities are averaged.
+    """One network, or several whose probabilities are averaged, and perhaps a blended model of `words`.
 
     A model that has just been trained also has a `history`, and one from `train` has a `report`.
     """
 
     def __init__(
-        self, members: list[Network], classes: list[str], details: dict[str, Any], precision: str = "auto"
+        self,
+        members: list[Network],
+        classes: list[str],
+        details: dict[str, Any],
+        precision: str = "auto",
+        decision: Decision = ONE_LABEL,
+        words: WordModel | None = None,
     ) -> None:
-        reuse_freed_memory()
-        self.classes, self.details = classes, details
-        self.members = [_for_prediction(network, len(classes), precision) for network in members]
+        self.classes, self.details, self.decision, self.words = classes, details, decision, words
+        self.members = [for_prediction(network, len(classes), precision) for network in members]
         self.history: History | None = None
         self.report: Report | None = None
 
@@ -49,16 +65,19 @@ class Classifier:
         return f"Classifier of {some(self.classes)}"
 
     @property
-    def columns(self) -> tuple[str, str]:
-        """The text and label columns that the model was trained on. They are looked for first in other tables."""
-        return tuple(self.details["columns"])
+    def layout(self) -> Layout:
+        """The columns that the model was trained on. They are looked for first in other tables."""
+        text, label = self.details["columns"]
+        return Layout(text, label, self.details.get("label_sep"))
 
     @classmethod
     def from_learner(cls, learn: ClassifierLearner) -> "Classifier":
         """A copy of the learner's model, which further training does not change."""
         require(isinstance(learn, ClassifierLearner), "from_learner needs a learner made by ulmfit.classifier_learner.")
-        details = {"columns": learn.dls.columns, "recipe": None}
-        model = cls([Network.of(learn.model)], list(learn.dls.train_ds.classes), details, learn.model.encoder.precision)
+        train, precision = learn.dls.train_ds, learn.model.encoder.precision
+        details = learn.dls.layout.to_json() | {"recipe": None}
+        decision = decision_for(train.label(target) for _, target in train.items)
+        model = cls([Network.of(learn.model)], list(train.classes), details, precision, decision)
         model.history = learn.history.copy()
         return model
 
@@ -69,93 +88,69 @@ class Classifier:
             stored.kind == storage.CLASSIFIER,
             f"{folder} is a {stored.kind}, which has no classes. Train from it with --pretrained {folder}.",
         )
-        return cls(stored.members, stored.classes, stored.details, precision)
+        return cls(stored.members, stored.classes, stored.details, precision, stored.decision, stored.words)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a model folder. It replaces an earlier classifier there, but nothing else."""
         networks = [Network.of(member) for member in self.members]
-        storage.save(
-            Path(folder).expanduser(), storage.Stored(storage.CLASSIFIER, networks, self.classes, self.details)
-        )
+        stored = storage.Stored(storage.CLASSIFIER, networks, self.classes, self.details, self.decision, self.words)
+        storage.save(Path(folder).expanduser(), stored)
 
-    @overload
-    def predict(self, texts: str) -> str: ...  # type: ignore[overload-overlap]
-    @overload
-    def predict(self, texts: Iterable[str] | pd.DataFrame) -> list[str]: ...
-    def predict(self, texts: Texts) -> str | list[str]:
-        """The likeliest class of each text. A lone string gives a lone label."""
-        labels = [self.classes[best] for best in self._probabilities(texts).argmax(1)]
+    def predict(self, texts: Texts) -> Any:
+        """Each text's label, or list of labels. A lone string gives a lone answer, and a blank text an empty one."""
+        strings = self._strings(texts)
+        labels = self.decision.labels(self._probabilities(strings), self.classes)
+        labels = [label if text.strip() else label[:0] for text, label in zip(strings, labels, strict=True)]
         return labels[0] if isinstance(texts, str) else labels
 
     def predict_proba(self, texts: Texts) -> pd.DataFrame:
         """A row for each text, in the order given, and a column for each class."""
         index = texts.index if isinstance(texts, pd.Series | pd.DataFrame) else None
-        return pd.DataFrame(self._probabilities(texts), index=index, columns=self.classes)
+        return pd.DataFrame(self._probabilities(self._strings(texts)), index=index, columns=self.classes)
+
+    def answers(self, texts: Texts) -> Answers:
+        probabilities = self._probabilities(self._strings(texts))
+        labels = self.decision.labels(probabilities, self.classes)
+        return Answers(labels, self.decision.confidence(probabilities, indicators(labels, self.classes)), probabilities)
+
+    def explain(self, text: str, label: str | None = None) -> Explanation:
+        """How much each word speaks for `label`, which is the likeliest class unless given."""
+        require(isinstance(text, str), f"explain takes one text, not a {type(text).__name__}.")
+        require(label in (None, *self.classes), f'There is no class "{label}". Choose from: {some(self.classes)}.')
+        (text,) = self._strings(text)
+        column = int(self._probabilities([text]).argmax()) if label is None else self.classes.index(label)
+        return Explanation.of(text, self.classes[column], lambda texts: self._probabilities(texts)[:, column])
 
     def evaluate(
-        self, data: Source, text: str | None = None, label: str | None = None, split: str | None = None
+        self,
+        data: Source,
+        text: Names | None = None,
+        label: Names | None = None,
+        split: str | None = None,
+        label_sep: str | None = None,
     ) -> Scores:
         """Scores on the source's own test rows, or else its own validation rows, or else all its labelled rows.
 
         `split` asks for `train`, `valid`, `test` or `all` instead.
         """
-        data = load(data, text, label, usual_columns=self.columns)
-        rows = _rows_to_score(data, split)
-        spellings = {name.casefold(): name for name in self.classes}
-        truth = [spellings.get(name.casefold(), name) for name in rows["label"]]
-        unknown = sorted(set(truth) - set(self.classes))
-        mismatch = (
-            f"{data.name} has labels that the model does not know: {some(unknown)}. It knows: {some(self.classes)}."
-        )
-        require(set(truth) & set(self.classes), mismatch)
-        for sentence in [*data.notes, *([f"{mismatch} Those rows count as mistakes."] if unknown else [])]:
-            note(sentence)
-        return Scores.of(truth, self.predict(rows["text"]))
+        return evaluate(self, load(data, text, label, label_sep, usual=self.layout), split)
 
-    @torch.inference_mode()
-    def _probabilities(self, texts: Texts) -> np.ndarray:
+    def evidence(self, texts: list[str]) -> np.ndarray:
+        """What each source says of each text and class, in the form that a `Decision` takes."""
+        networks = self.decision.evidence_of(mean_probabilities(self.members, texts, self.decision.multi_label))
+        return np.stack([networks, self.words.scores(texts)]) if self.words else networks[None]
+
+    def _probabilities(self, texts: list[str]) -> np.ndarray:
+        return self.decision.probabilities(self.evidence(texts))
+
+    def _strings(self, texts: Texts) -> list[str]:
+        """A model of several columns takes a plain text as the last of them."""
         if isinstance(texts, pd.DataFrame):
-            texts = table_texts(texts, "the DataFrame", None, self.columns[0])
-        require(
-            isinstance(texts, Iterable), f"Give a text, a list of texts or a DataFrame, not a {type(texts).__name__}."
-        )
+            texts = table_texts(texts, self.layout)
+        require(isinstance(texts, Iterable), f"Give a text, a list or a DataFrame, not a {type(texts).__name__}.")
         strings = [cell_text(text, f"Text {i}") for i, text in enumerate([texts] if isinstance(texts, str) else texts)]
-        tokenizers = {member.encoder.vocabulary.tokenizer for member in self.members}
-        tokens = {tokenizer: tokenizer.pack(strings) for tokenizer in tokenizers}
-        total = np.zeros((len(strings), len(self.classes)))
-        for member in self.members:
-            vocabulary, device = member.encoder.vocabulary, member.encoder.encoder.weight.device
-            rows = vocabulary.encode(tokens[vocabulary.tokenizer])
-            for batch in _batches(np.array([len(row) for row in rows])):
-                with torch.autocast(device.type, enabled=False):  # The model chooses its own number formats.
-                    scores = member(pad([rows[i] for i in batch]).to(device))[0]
-                total[batch] += scores.softmax(1).cpu().numpy()
-        return total / len(self.members)
-
-
-@torch.inference_mode(False)  # Weights made in that mode keep no count of their changes.
-def _for_prediction(network: Network, classes: int, precision: str) -> TextClassifier:
-    with torch.random.fork_rng(devices=[]):  # The initial weights are thrown away, so they should use no one's seed.
-        model = TextClassifier(network.vocabulary, classes, network.architecture, Dropouts(), precision)
-    network.load_into(model, head=True)
-    model.encoder.for_prediction = True
-    return model.eval().to(default_device())
-
-
-def _batches(lengths: np.ndarray) -> Iterator[np.ndarray]:
-    """The texts' positions, longest first, in batches of bounded size."""
-    order = np.argsort(-lengths, kind="stable")
-    while len(order):
-        size = min(MOST_BATCH_ROWS, max(1, MOST_BATCH_TOKENS // lengths[order[0]]))
-        yield order[:size]
-        order = order[size:]
-
-
-def _rows_to_score(data: TextData, split: str | None) -> pd.DataFrame:
-    if split is None:
-        split = "test" if len(data.rows("test")) else "all" if data.valid_was_drawn else "valid"
-    labelled = ("train", "valid", "test")
-    require(split in (*labelled, "all"), f'There is no split "{split}" to score. Choose train, valid, test or all.')
-    rows = data.rows(*labelled) if split == "all" else data.rows(split)
-    require(len(rows), f'{data.name} has no labelled rows to score in "{split}".')
-    return rows
+        strings = [unicodedata.normalize("NFC", text) for text in strings]
+        if isinstance(columns := self.details["columns"][0], str):
+            return strings
+        blanks = [""] * (len(columns) - 1)
+        return [text if FIELD_MARKER.match(text) else join_fields([*blanks, text]) for text in strings]

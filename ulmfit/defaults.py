@@ -1,10 +1,11 @@
 """The settings that a recipe leaves open, chosen from the amount of data. docs/training.md lists them."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ulmfit.models.architecture import SIZES, Architecture
+from ulmfit.models.architecture import SIZES, Architecture, check_keep_start
 from ulmfit.recipes import Recipe, Stage
 from ulmfit.thawing import chain
 
@@ -12,6 +13,8 @@ PRETRAINING_LR = {"mini": 6e-3, "paper": 3e-3}
 LM_DROPOUT = 0.25
 CLASSIFIER_DROPOUT = 0.5
 CROP = 144
+KEEP_START = 720  # Half of what is pooled
+FEW_EXAMPLES = 50
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,7 @@ class Amount:
     rows: int
     lm_tokens: int
     classifier_tokens: int
+    class_sizes: Collection[int] = ()
 
 
 def pretraining_batch_size(tokens: int) -> int:
@@ -37,6 +41,7 @@ def batch_size(rows: int) -> int:
 
 def complete(recipe: Recipe, amount: Amount, architecture: Architecture) -> Recipe:
     """`recipe` with a number for every setting that it leaves open."""
+    check_keep_start(recipe.classifier.keep_start or 0, architecture)
     small = architecture.n_hid <= SIZES["mini"].n_hid
     lm = recipe.lm and _language_model(recipe.lm, amount, small)
     return replace(recipe, lm=lm, classifier=_classifier(recipe.classifier, amount, small))
@@ -61,6 +66,10 @@ def _classifier(stage: Stage, amount: Amount, small: bool) -> Stage:
     lr = (1e-2 if spares_body else 1e-3) * (2.5 if small else 1)
     size = min(stage.batch_size or batch_size(amount.rows), amount.rows)
     stage = _fill(stage, lr=lr, batch_size=size, dropout=dropout, word_dropout=0.2 * dropout, crop=0, alpha=2, beta=1)
+    # A class that is outnumbered is still learned if it has enough examples.
+    few = min(FEW_EXAMPLES, max(amount.class_sizes, default=0) / 4)
+    outnumbered = any(size < few for size in amount.class_sizes)
+    stage = _fill(stage, keep_start=KEEP_START, balance=0.5 if outnumbered else 0)
     least = 4 if amount.rows < 100_000 else 2
     most = _within(200 / (amount.rows // size), 12, 50)
     return _with_epochs(stage, _within(3.5e6 / amount.classifier_tokens, least, most), groups=5)

@@ -14,8 +14,9 @@ class DivergedError(UsageError):
 
 def did_you_mean(word: str, choices: Iterable[str], prefix: str = "") -> str:
     """A sentence that offers the choice nearest to `word`, or nothing if none is near."""
-    matches = get_close_matches(word, list(choices), n=1)
-    return f" Did you mean {prefix}{matches[0]}?" if matches else ""
+    folded = {choice.casefold(): choice for choice in choices}
+    matches = get_close_matches(word.casefold(), folded, n=1)
+    return f" Did you mean {prefix}{folded[matches[0]]}?" if matches else ""
 
 
 def require(condition: object, message: str) -> None:

@@ -1,25 +1,26 @@
 """Building a learner from data and a starting point."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from fastai.losses import CrossEntropyLossFlat
-from fastai.metrics import accuracy
 from fastai.torch_core import default_device
 
 from ulmfit import defaults
 from ulmfit.callbacks.precision import FloatScores
 from ulmfit.callbacks.regularizer import MaskedRegularizer
 from ulmfit.callbacks.sampled_softmax import SampledSoftmax
-from ulmfit.data.batches import ClassifierLoader, EncodedTexts, LanguageModelLoader, TextLoaders
+from ulmfit.data.batches import ClassifierLoader, EncodedTexts, LanguageModelLoader, TextLoaders, targets_of
 from ulmfit.data.dataset import TextData
+from ulmfit.data.labels import class_counts, shown
 from ulmfit.data.loading import Source, load
 from ulmfit.data.streams import VALID_BATCH_SIZE
 from ulmfit.errors import require
 from ulmfit.history import History
 from ulmfit.learners import ClassifierLearner, LanguageModelLearner, UlmfitLearner
-from ulmfit.metrics import Perplexity, TokenLoss
-from ulmfit.models.architecture import Dropouts
+from ulmfit.losses import classifier_loss
+from ulmfit.metrics import Perplexity, TokenLoss, accuracy
+from ulmfit.models.architecture import Dropouts, check_keep_start
 from ulmfit.models.language_model import LanguageModel, NextWordLoss
 from ulmfit.models.network import DECODER_BIAS
 from ulmfit.models.text_classifier import TextClassifier
@@ -29,6 +30,7 @@ from ulmfit.starting_points import Pretrained, starting_point, transfer
 
 # The exact perplexity scores every word at every position. On all of a large validation set it would rival training.
 MOST_VALID_TOKENS = 20_000
+MOST_CLASSES = 2000
 LEAST_VALID_ROWS = 64  # With no gradient to keep, a classifier is validated in larger batches.
 
 
@@ -39,6 +41,7 @@ def lm_learner(
     batch_size: int | None = None,
     *,
     backward: bool | None = None,
+    lang: str | None = None,
     dropout: float = defaults.LM_DROPOUT,
     sampled_softmax: bool = False,
     precision: str = "auto",
@@ -50,7 +53,7 @@ def lm_learner(
     as fast. `options` go to fastai: `alpha` and `beta` for AR and TAR, `metrics`, `wd`, `cbs`, `path` and so on.
     """
     data = load(data)
-    network, coverage = transfer(starting_point(pretrained, size, backward), data)
+    network, coverage = transfer(starting_point(pretrained, size, backward, lang), data)
     vocabulary, bptt = network.vocabulary, network.architecture.bptt
     train, valid = (
         vocabulary.encode(data.tokens(vocabulary.tokenizer, rows))
@@ -84,10 +87,13 @@ def classifier_learner(
     batch_size: int | None = None,
     *,
     backward: bool | None = None,
+    lang: str | None = None,
     dropout: float = defaults.CLASSIFIER_DROPOUT,
     alpha: float = 2,
     beta: float = 1,
     crop: int = 0,
+    keep_start: int = 0,
+    balance: float = 0,
     word_dropout: float | None = None,
     precision: str = "auto",
     **options: Any,
@@ -96,18 +102,20 @@ def classifier_learner(
 
     `dropout` multiplies the paper's five dropouts, and `word_dropout` sets that of whole words outright. `alpha` and
     `beta` weigh AR and TAR. With `crop`, a text longer than that many tokens is trained on through a new random
-    stretch in each epoch. `options` go to fastai.
+    stretch in each epoch. With `keep_start`, a text too long to pool is read as that many tokens and then its end.
+    `balance`, from 0 to 1, gives rare classes more weight. `options` go to fastai.
     """
     data = load(data)
     check_trainable(data)
-    network, coverage = transfer(starting_point(pretrained, size, backward), data)
-    vocabulary = network.vocabulary
-    numbers = {name: number for number, name in enumerate(data.classes)}
+    network, coverage = transfer(starting_point(pretrained, size, backward, lang), data)
+    check_keep_start(keep_start, network.architecture)
+    vocabulary, architecture = network.vocabulary, replace(network.architecture, keep_start=keep_start)
 
     def encoded(split: str) -> EncodedTexts:
         rows = data.rows(split)
         ids = vocabulary.encode(data.tokens(vocabulary.tokenizer, rows))
-        return EncodedTexts(vocabulary, list(zip(ids, rows["label"].map(numbers), strict=True)), data.classes)
+        targets = targets_of(list(rows["label"]), data.classes, data.multi_label)
+        return EncodedTexts(vocabulary, list(zip(ids, targets, strict=True)), data.classes, data.multi_label)
 
     train = encoded("train")
     batch_size = defaults.batch_size(len(train)) if batch_size is None else batch_size
@@ -115,30 +123,36 @@ def classifier_learner(
     dls = TextLoaders(
         ClassifierLoader(train, crop, bs=min(batch_size, len(train)), shuffle=True, drop_last=True),
         ClassifierLoader(encoded("valid"), bs=max(batch_size, LEAST_VALID_ROWS)),
-        columns=(data.text_column, data.label_column),
+        layout=data.layout,
         device=default_device(),
     )
 
     dropouts = Dropouts().scaled(dropout, word_dropout)
-    model = TextClassifier(vocabulary, len(numbers), network.architecture, dropouts, precision)
+    model = TextClassifier(vocabulary, len(data.classes), architecture, dropouts, precision)
     if network.weights:
         network.load_into(model, head=False)
-    options = {"loss_func": CrossEntropyLossFlat(), "metrics": accuracy, **options}
+    seen = class_counts(data.rows("train")["label"])
+    counts = np.array([max(1, seen[name]) for name in data.classes])
+    options = {"loss_func": classifier_loss(counts, balance, data.multi_label), "metrics": accuracy, **options}
     learn = ClassifierLearner(dls, model, coverage, history_of(pretrained), alpha=0, beta=0, **options)
     return learn.add_cb(MaskedRegularizer(alpha, beta))
 
 
 def check_trainable(data: TextData) -> None:
     """Refuse data from which no classifier can be learned and checked."""
-    classes = sorted(set(data.rows("train")["label"]))
+    classes, column = sorted(class_counts(data.rows("train")["label"])), shown(data.layout.label, ",")
     require(
         len(classes) >= 2,
         f"A classifier needs training rows of two classes or more, and {data.name} has {some(classes) or 'none'}.",
     )
     require(
+        len(classes) <= MOST_CLASSES,
+        f'{data.name} has {len(classes):,} classes, and the limit is {MOST_CLASSES:,}. Is "{column}" the label column?',
+    )
+    require(
         len(data.rows("valid")),
         f"No label in {data.name} has two different texts, so none can be held out for validation. "
-        f'Add rows, or check that "{data.label_column}" is the label column.',
+        f'Add rows, or check that "{column}" is the label column.',
     )
 
 

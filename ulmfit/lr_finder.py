@@ -52,12 +52,19 @@ def find_lr(
 
 
 def automatic_rate(learn: Learner, stage: Stage) -> float:
-    """The rate that `lr="auto"` stands for."""
+    """The rate that `lr="auto"` stands for: a tenth of that at which the loss leaves its floor."""
     callbacks = stage_callbacks(stage)
     phases = [callbacks]
     if stage.thawing in ("freez", "chain-thaw"):  # One rate serves the head alone and, later, every layer.
         phases.append([callback for callback in callbacks if not isinstance(callback, Thawing)])
-    return min(find_lr(learn, phase, start=1e-5).suggestions["minimum"] for phase in phases)
+    edge = min(floor_edge(find_lr(learn, phase, start=1e-4, steps=70).curve) for phase in phases)
+    return edge / (10 if stage.schedule else 20)  # A schedule averages about half of its peak.
+
+
+def floor_edge(curve: pd.DataFrame) -> float:
+    """The highest rate whose loss is within 3% of the lowest. Where the floor is long, the lowest itself is luck."""
+    settled = curve[len(curve) // 5 :]
+    return float(settled["lr"][settled["loss"] <= settled["loss"].min() + 0.03 * abs(settled["loss"].min())].max())
 
 
 def _exponential(

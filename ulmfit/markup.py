@@ -2,12 +2,19 @@
 
 import re
 
-FORMULA = re.compile(r"\s*(?![+-]\d+(\.\d+)?\Z)[=+@-]")  # A plain number such as -1 is not one.
+CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+FORMULA = re.compile(r"\s*(?![+-]\d+(\.\d+)?(e[+-]?\d+)?\Z)[=+@-]", re.I)  # A plain number such as -1 is not one.
 
 
 def as_text(cell: str) -> str:
     """`cell`, with an apostrophe in front if a spreadsheet would run it as a formula."""
     return f"'{cell}" if FORMULA.match(cell) else cell
+
+
+def one_line(text: str, most: int | None = None) -> str:
+    """`text` for a terminal: with no line ends or control codes, and cut to `most` characters."""
+    line = " ".join(CONTROLS.sub(" ", text).split())
+    return line if most is None or len(line) <= most else line[: most - 3] + "..."
 
 
 def markdown_text(text: str) -> str:

@@ -50,6 +50,7 @@ def pretrain(
     valid: Source | None = None,
     size: str = "mini",
     backward: bool = False,
+    lang: str = "en",
     epochs: float | None = None,
     minutes: float | None = None,
     vocab_size: int = 30_000,
@@ -77,18 +78,26 @@ def pretrain(
     dropout = dropout if dropout is not None else 0.5 if (epochs or 1) > 1 else 0
     architecture, dropouts = architecture_of(size), Dropouts().scaled(dropout)
     check_precision(precision)
+    vocabulary = Vocabulary(backward=backward).for_language(lang)
     out = Path(out).expanduser()
     storage.check_destination(out, storage.LANGUAGE_MODEL)
     work = Path(f"{out.resolve()}.checkpoint")
     sources = corpus_sources(corpus, keep_held_out=False, ignore=[out, work])
     valid_sources = [] if valid is None else corpus_sources(valid, keep_held_out=True)
 
-    fixed = {"size": size, "backward": backward, "vocab_size": vocab_size, "batch_size": batch_size, "seed": seed}
+    fixed: dict[str, Any] = {
+        "size": size,
+        "backward": backward,
+        "vocab_size": vocab_size,
+        "batch_size": batch_size,
+        "seed": seed,
+    }
+    fixed["lang"] = lang
     stamps = {"corpus": [source.stamp for source in sources], "valid": [source.stamp for source in valid_sources]}
     team = this_team()
     with team.leader_first():
         checkpoint = _checkpoint_file(work, stamps | fixed)
-        text = Corpus.prepare(sources, valid_sources, Vocabulary(backward=backward), vocab_size, work)
+        text = Corpus.prepare(sources, valid_sources, vocabulary, vocab_size, work)
     note(f"Corpus: {len(text.train):,} tokens and {len(text.vocabulary):,} words; {len(text.valid):,} tokens held out.")
 
     batches = StreamBatches(

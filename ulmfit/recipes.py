@@ -52,6 +52,8 @@ class Stage:
     wd: float = 0.01
     monitor: str = "valid_loss"  # A classifier may watch its accuracy instead.
     body_scale: float = 1  # Scales chain-thaw's rate after the first phase
+    keep_start: int | None = None  # A classifier reads this many tokens of a very long text, and then skips to its end.
+    balance: float | None = None  # A classifier's rows all count the same at 0, and its classes do at 1.
 
     def __post_init__(self) -> None:
         require(NAME.fullmatch(self.name), f'There is no stage "{self.name}". {GRAMMAR}')
@@ -70,6 +72,7 @@ class Stage:
         require(self.monitor in MONITORS, f'monitor must be {" or ".join(MONITORS)}, not "{self.monitor}".')
         for name in ("crop", "alpha", "beta", "wd"):
             require((getattr(self, name) or 0) >= 0, f"{name} cannot be negative.")
+        require(0 <= (self.balance or 0) <= 1, f"balance must be from 0 to 1, not {self.balance}.")
         check_dropout(self.dropout or 0, self.word_dropout)
 
     @classmethod
@@ -107,6 +110,9 @@ class Recipe:
     bidirectional: bool = False  # Train a forward and a backward model, and average them.
     backward_pretrained: Any = None  # The backward one's starting point, if `pretrained` has none
     labelled_only: bool = False  # Keep unlabelled rows from the vocabulary and the language model.
+    lang: str | None = None  # The tokenizer's language, if not the starting point's
+    blend: bool = False  # Add a TF-IDF model to the networks.
+    calibrate: bool = True
 
     def __post_init__(self) -> None:
         stages = isinstance(self.classifier, Stage) and isinstance(self.lm, Stage | None)
@@ -115,6 +121,7 @@ class Recipe:
         require(not self.lm or self.lm.monitor == "valid_loss", "A language model can monitor only its valid_loss.")
         require(not (self.bidirectional and self.backward), "Give --bidirectional or --backward, not both.")
         require(self.bidirectional or self.backward_pretrained is None, "--backward-pretrained needs --bidirectional.")
+        require(self.calibrate or not self.blend, "--blend needs calibration, which chooses its weight.")
 
     @classmethod
     def named(

@@ -1,11 +1,14 @@
 """Scores, and the report that ends a training run."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-from sklearn import metrics
+
+from ulmfit.data.labels import Label, class_counts, indicators
+from ulmfit.data.tables import HELD_OUT
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -16,29 +19,55 @@ MODEL = "this model"
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Scores:
-    """How well `n` texts were labelled. `confusion` counts true classes by row and predicted ones by column."""
+    """How well `n` texts were labelled. With several labels to a text, `accuracy` counts texts that have all right.
+
+    `confusion` counts true classes by row and predicted ones by column. With several labels, it counts how often each
+    class was found, missed and wrongly given. `evaluate` adds the `mistakes`, with the most confident first.
+    """
 
     accuracy: float
-    macro_f1: float
     n: int
+    multi_label: bool
+    outcomes: pd.DataFrame
     confusion: pd.DataFrame
+    mistakes: pd.DataFrame | None = None
 
     @classmethod
-    def of(cls, truth: Sequence[str], predicted: Sequence[str]) -> "Scores":
-        classes = sorted({*truth, *predicted})
-        counts = pd.crosstab(pd.Series(truth, name="true"), pd.Series(predicted, name="predicted"))
-        return cls(
-            accuracy=float(metrics.accuracy_score(truth, predicted)),
-            macro_f1=float(metrics.f1_score(truth, predicted, average="macro", zero_division=0)),
-            n=len(truth),
-            confusion=counts.reindex(index=classes, columns=classes, fill_value=0),
-        )
+    def of(cls, truth: Sequence[Label], predicted: Sequence[Label]) -> "Scores":
+        classes = sorted(class_counts([*truth, *predicted]))
+        true, given = indicators(truth, classes), indicators(predicted, classes)
+        counts = {"found": true & given, "missed": true & ~given, "wrongly given": ~true & given}
+        confusion = outcomes = pd.DataFrame({name: marks.sum(0) for name, marks in counts.items()}, index=classes)
+        if not (multi_label := not all(isinstance(label, str) for label in [*truth, *predicted])):
+            pairs = pd.crosstab(pd.Series(truth, name="true"), pd.Series(predicted, name="predicted"))
+            confusion = pairs.reindex(index=classes, columns=classes, fill_value=0)
+        return cls(float((true == given).all(1).mean()), len(truth), multi_label, outcomes, confusion)
+
+    @property
+    def per_class(self) -> pd.DataFrame:
+        """Each class's precision, recall and F1, and the number of texts that truly have it."""
+        return _rates(self.outcomes)
+
+    @property
+    def macro_f1(self) -> float:
+        """The mean of the classes' F1, in which a rare class counts as much as a common one."""
+        return float(self.per_class["f1"].sum() / max(1, len(self.outcomes)))
+
+    @property
+    def micro_f1(self) -> float:
+        """The F1 of all classes' counts together. With one label to a text, it is the accuracy."""
+        return float(_rates(self.outcomes.sum().to_frame().T)["f1"].item())
+
+    @property
+    def figures(self) -> dict[str, float]:
+        micro = {"micro-F1": self.micro_f1} if self.multi_label else {}
+        return {"accuracy": self.accuracy, **micro, "macro-F1": self.macro_f1}
 
     def __repr__(self) -> str:
-        return f"accuracy {self.accuracy:.1%}, macro-F1 {self.macro_f1:.1%}, on {self.n:,} texts"
+        return ", ".join([*(f"{name} {value:.1%}" for name, value in self.figures.items()), f"on {self.n:,} texts"])
 
     def to_json(self) -> dict[str, Any]:
-        return {"accuracy": self.accuracy, "macro_f1": self.macro_f1, "n": self.n}
+        return {name.lower().replace("-", "_"): value for name, value in self.figures.items()} | {"n": self.n}
 
     def plot(self, ax: "Axes | None" = None) -> "Figure":
         """The confusion matrix."""
@@ -47,12 +76,21 @@ class Scores:
         return plot_confusion(self.confusion, f"Accuracy {self.accuracy:.1%} on {self.n:,} texts", ax)
 
 
+def _rates(outcomes: pd.DataFrame) -> pd.DataFrame:
+    found, missed, wrong = (outcomes[column] for column in outcomes)
+    rates = {"precision": found / (found + wrong), "recall": found / (found + missed)}
+    return pd.DataFrame(rates | {"f1": 2 * found / (2 * found + missed + wrong), "n": found + missed}).fillna(0)
+
+
 @dataclass(frozen=True, repr=False)
 class Report:
-    """The scores of the model and its baselines, by method and then by split."""
+    """The scores of the model and its baselines, by method and then by split, and what might improve them."""
 
-    scores: dict[str, dict[str, Scores]]
+    scores: Mapping[str, Mapping[str, Scores]]
     seconds: float
+    advice: Sequence[str] = ()
+    interrupted: bool = False
+    folder: Path | None = None  # Where the model was saved
 
     @property
     def valid(self) -> Scores:
@@ -64,17 +102,20 @@ class Report:
 
     def to_json(self) -> dict[str, Any]:
         methods = {
-            method: {split: splits[split].to_json() if split in splits else None for split in ("valid", "test")}
+            method: {split: splits[split].to_json() if split in splits else None for split in HELD_OUT}
             for method, splits in self.scores.items()
         }
-        return {**methods.pop(MODEL), "baselines": methods, "seconds": round(self.seconds, 1)}
+        about = {"seconds": round(self.seconds, 1), "advice": list(self.advice), "interrupted": self.interrupted}
+        return {**methods.pop(MODEL), "baselines": methods, **about}
 
     def __repr__(self) -> str:
-        splits = self.scores[MODEL]
+        splits, names = self.scores[MODEL], list(self.valid.figures)
+        width = 4 + 10 * len(names)
         lines = [
-            " " * 16 + "".join(f"{f'{split} ({scores.n:,} texts)':>24}" for split, scores in splits.items()),
-            " " * 16 + f"{'accuracy':>14}{'macro-F1':>10}" * len(splits),
+            " " * 16 + "".join(f"{split} ({scores.n:,} texts)".rjust(width) for split, scores in splits.items()),
+            " " * 16 + "".join(f"{name:>10}" for name in names).rjust(width) * len(splits),
         ]
         for method, row in self.scores.items():
-            lines.append(f"{method:16}" + "".join(f"{s.accuracy:14.1%}{s.macro_f1:10.1%}" for s in row.values()))
-        return "\n".join(lines)
+            cells = ("".join(f"{value:10.1%}" for value in scores.figures.values()) for scores in row.values())
+            lines.append(f"{method:16}" + "".join(cell.rjust(width) for cell in cells))
+        return "\n\n".join(["\n".join(lines), *self.advice])

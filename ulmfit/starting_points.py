@@ -1,7 +1,7 @@
 """What `pretrained=` can be, and carrying its vocabulary over to a task."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -21,8 +21,12 @@ from ulmfit.recipes import Recipe
 
 Pretrained: TypeAlias = str | os.PathLike[str] | Learner | Network
 
+LEAST_COVERAGE = 0.4
 
-def starting_point(pretrained: Pretrained, size: str | None = None, backward: bool | None = None) -> Network:
+
+def starting_point(
+    pretrained: Pretrained, size: str | None = None, backward: bool | None = None, lang: str | None = None
+) -> Network:
     """The network that `pretrained` names. A `size` or a direction that it does not have is an error."""
     network = _network(pretrained, size, bool(backward))
     name = pretrained if isinstance(pretrained, str | os.PathLike) else "The pretrained model"
@@ -38,15 +42,15 @@ def starting_point(pretrained: Pretrained, size: str | None = None, backward: bo
         "wt103 has both directions, and `ulmfit pretrain` makes either. "
         "With --bidirectional, give the backward model as --backward-pretrained.",
     )
-    return network
+    return network if lang is None else replace(network, vocabulary=network.vocabulary.for_language(lang))
 
 
-def origins(recipe: Recipe) -> list[tuple[Pretrained, str | None, bool | None]]:
+def origins(recipe: Recipe) -> list[tuple[Pretrained, str | None, bool | None, str | None]]:
     """The arguments of `starting_point` for each model that `recipe` trains."""
     if not recipe.bidirectional:
-        return [(recipe.pretrained, recipe.size, recipe.backward)]
+        return [(recipe.pretrained, recipe.size, recipe.backward, recipe.lang)]
     backward = recipe.pretrained if recipe.backward_pretrained is None else recipe.backward_pretrained
-    return [(recipe.pretrained, recipe.size, False), (backward, recipe.size, True)]
+    return [(recipe.pretrained, recipe.size, False, recipe.lang), (backward, recipe.size, True, recipe.lang)]
 
 
 def _network(pretrained: Pretrained, size: str | None, backward: bool) -> Network:
@@ -84,6 +88,18 @@ class Coverage:
             f"Vocabulary: the {self.kept:,} starting words cover {self.pretrained:.1%} of the training text. "
             f"With {self.added:,} new words, they cover {self.extended:.1%}."
         )
+
+
+def coverage_problem(pretrained: Pretrained, network: Network, data: TextData) -> str | None:
+    """Why an English model will not do for these training texts, if it will not."""
+    share = network.vocabulary.coverage(data.tokens(network.vocabulary.tokenizer, data.rows("train")))
+    if pretrained not in ("mini", "wt103") or share >= LEAST_COVERAGE or not data.classes:
+        return None
+    return (
+        f"{pretrained} is English, and knows only {share:.0%} of this text's words, so it would make a poor model. "
+        "Train with --pretrained none --blend, or first make a language model with `ulmfit pretrain` on text in this "
+        "language. Give either the language's code, such as --lang fa."
+    )
 
 
 def transfer(network: Network, data: TextData) -> tuple[Network, Coverage]:

@@ -7,32 +7,37 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import safetensors.numpy
 import safetensors.torch
 import torch
 from torch import Tensor
 
 from ulmfit import __version__
 from ulmfit.atomic import check_writable, replacing
+from ulmfit.baselines import WordModel
 from ulmfit.data.vocabulary import Vocabulary
+from ulmfit.decision import Decision
 from ulmfit.errors import DivergedError, UsageError, require
 from ulmfit.models.architecture import Architecture
 from ulmfit.models.network import Network
 
-FORMAT_VERSION = 1
-MANIFEST = "model.json"
-OUR_FILES = re.compile(r"model\.json|member-\d+\.safetensors|\.DS_Store")
+FORMAT_VERSION = 2
+MANIFEST, BLEND = "model.json", "blend.safetensors"
+OUR_FILES = re.compile(r"model\.json|(member-\d+|blend)\.safetensors|\.DS_Store")
 CLASSIFIER, LANGUAGE_MODEL = "classifier", "language model"
 SCALE = ":scale"
 
 
 @dataclass(frozen=True)
 class Stored:
-    """What a folder holds. `details` says how the model was made; predictions do not depend on it."""
+    """What a folder holds. `details` says how the model was made, and from which columns."""
 
     kind: str
     members: list[Network]
     classes: list[str] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)
+    decision: Decision = field(default_factory=Decision)
+    words: WordModel | None = None
 
 
 def versions() -> dict[str, str]:
@@ -68,6 +73,8 @@ def save(folder: Path, stored: Stored, int8: bool = False) -> None:
         "classes": stored.classes,
         **stored.details,
         "versions": versions(),
+        "decision": asdict(stored.decision),
+        "blend": stored.words and {"terms": stored.words.terms},
         "members": [{"architecture": asdict(m.architecture), **m.vocabulary.to_json()} for m in stored.members],
     }
     with replacing(folder) as new:
@@ -76,6 +83,9 @@ def save(folder: Path, stored: Stored, int8: bool = False) -> None:
         for number, member in enumerate(stored.members):
             weights = _to_int8(member.weights) if int8 else member.weights
             _weights_file(new, number).write_bytes(safetensors.torch.save(weights))
+        if stored.words:
+            arrays = {name: getattr(stored.words, name) for name in ("idf", "weights", "bias")}
+            (new / BLEND).write_bytes(safetensors.numpy.save(arrays))
 
 
 def load(folder: Path) -> Stored:
@@ -93,7 +103,9 @@ def load(folder: Path) -> Stored:
             )
             for number, member in enumerate(manifest.pop("members"))
         ]
-        return Stored(manifest.pop("kind"), members, manifest.pop("classes"), manifest)
+        decision, blend = Decision(**manifest.pop("decision", {})), manifest.pop("blend", None)  # Neither in format 1
+        words = blend and WordModel(blend["terms"], **safetensors.numpy.load((folder / BLEND).read_bytes()))
+        return Stored(manifest.pop("kind"), members, manifest.pop("classes"), manifest, decision, words)
     except (OSError, KeyError, TypeError, safetensors.SafetensorError) as error:
         raise UsageError(f"The model in {folder} is damaged or incomplete ({error}). Copy it again.") from error
 
@@ -102,7 +114,9 @@ def _manifest(folder: Path) -> dict[str, Any]:
     problem = f"{folder} is not a model folder: it has no {MANIFEST} written by ulmfit."
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
-    except (OSError, ValueError) as error:
+    except ValueError as error:
+        raise UsageError(f"{folder / MANIFEST} is damaged or incomplete. Copy the model again.") from error
+    except OSError as error:
         raise UsageError(problem if folder.exists() else f"There is no model folder {folder}.") from error
     require(isinstance(manifest, dict) and "ulmfit_format" in manifest, problem)
     return manifest

@@ -1,7 +1,7 @@
 """ULMFiT's second and third stages, for a model that reads in one direction."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 
@@ -10,10 +10,12 @@ from fastai.callback.training import GradientClip
 from fastai.torch_core import no_random
 
 from ulmfit import defaults
+from ulmfit.callbacks.best import RememberBest
 from ulmfit.callbacks.drift import TrackDrift
 from ulmfit.callbacks.watching import ShowProgress, StopIfDiverged
 from ulmfit.data.dataset import TextData
-from ulmfit.errors import DivergedError
+from ulmfit.data.labels import class_counts
+from ulmfit.errors import DivergedError, UsageError
 from ulmfit.factories import classifier_learner, lm_learner
 from ulmfit.history import History
 from ulmfit.learners import ClassifierLearner, UlmfitLearner
@@ -22,6 +24,7 @@ from ulmfit.models.network import Network
 from ulmfit.progress import note
 from ulmfit.recipes import Recipe, Stage
 from ulmfit.stages import fit_stage
+from ulmfit.starting_points import coverage_problem
 
 LM_CLIP, CLASSIFIER_CLIP = 0.3, 25  # As in the scripts released with the paper
 
@@ -40,11 +43,23 @@ class Tuned:
     seconds: float = 0
 
 
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C, after which there is a `best` classifier so far."""
+
+    def __init__(self, best: Tuned) -> None:
+        super().__init__("interrupted")
+        self.best = best
+
+
 def completed(recipe: Recipe, data: TextData, network: Network) -> Recipe:
     """`recipe` with the defaults for this data and this starting point."""
     rows = _usable(data, recipe).language_model_rows(), data.rows("train")
-    tokens = (len(data.tokens(network.vocabulary.tokenizer, part).ids) for part in rows)
-    return defaults.complete(recipe, defaults.Amount(len(rows[1]), *tokens), network.architecture)
+    text, labelled = (data.tokens(network.vocabulary.tokenizer, part) for part in rows)
+    if problem := coverage_problem(recipe.pretrained, network, data):
+        raise UsageError(problem)
+    sizes = class_counts(rows[1]["label"]).values()
+    amount = defaults.Amount(len(rows[1]), len(text.ids), len(labelled.ids), sizes)
+    return defaults.complete(recipe, amount, network.architecture)
 
 
 def build_language_model(data: TextData, network: Network, recipe: Recipe) -> UlmfitLearner:
@@ -54,7 +69,7 @@ def build_language_model(data: TextData, network: Network, recipe: Recipe) -> Ul
 
 
 def build_classifier(data: TextData, network: Network, recipe: Recipe) -> UlmfitLearner:
-    options = _options(recipe, recipe.classifier, "crop", "word_dropout")
+    options = _options(recipe, recipe.classifier, "crop", "word_dropout", "keep_start", "balance")
     learn = classifier_learner(_usable(data, recipe), network, **options)
     return learn.remove_cb(ProgressCallback).add_cb(GradientClip(CLASSIFIER_CLIP))
 
@@ -73,20 +88,23 @@ def _tune(build: Builder, stage: Stage, data: TextData, start: Tuned, recipe: Re
     """Train at each of the stage's rates, from the same seed, and keep the model that is best on validation data."""
     began = time.monotonic()
     searching = len(stage.rates) > 1
-
-    def trials() -> Iterator[tuple[tuple[float, ...], Tuned]]:
-        for lr in stage.rates:
-            try:
-                with no_random(seed, reproducible=False):
-                    trial = _fit(build(data, start.network, recipe), replace(stage, lr=lr), start, searching)
-            except DivergedError:
-                if not searching:
-                    raise
-                note(f"The rate {lr:g} diverged.")
-            else:
-                yield trial
-
-    _, best = max(trials(), key=lambda trial: trial[0], default=((), None))
+    best: Tuned | None = None
+    best_rank: tuple[float, ...] = ()
+    for lr in stage.rates:
+        try:
+            with no_random(seed, reproducible=False):
+                rank, trial = _fit(build(data, start.network, recipe), replace(stage, lr=lr), start, searching)
+        except DivergedError:
+            if not searching:
+                raise
+            note(f"The rate {lr:g} diverged.")
+        except KeyboardInterrupt:
+            if best and build is build_classifier:
+                raise Interrupted(best) from None
+            raise
+        else:
+            if best is None or rank > best_rank:
+                best, best_rank = trial, rank
     if best is None:
         raise DivergedError(f"Training diverged at each of the rates {stage.lr}. Try lower ones.")
     if searching:
@@ -105,9 +123,17 @@ def _fit(learn: UlmfitLearner, stage: Stage, start: Tuned, ranked: bool) -> tupl
         guard = StopIfDiverged.classifier(learn.dls.train_ds.c)
     else:
         guard = StopIfDiverged.language_model(len(learn.model.encoder.vocabulary), "--lm-lr")
-    learn.history, tracker = start.history.copy(), TrackDrift()
-    with closing(ShowProgress()) as progress:
-        fit_stage(learn, replace(stage, lr=lr), [progress, guard, *([tracker] if start.network.weights else [])])
+    learn.history, tracker, best = start.history.copy(), TrackDrift(), RememberBest("accuracy")
+    peak_rates = start.peak_rates | {learn.stage: lr}
+    optional = [*([tracker] if start.network.weights else []), *([best] if classifying else [])]
+    try:
+        with closing(ShowProgress()) as progress:
+            fit_stage(learn, replace(stage, lr=lr), [progress, guard, *optional])
+    except KeyboardInterrupt:
+        if not (best.kept and best.kept.weights):
+            raise
+        best.kept.restore()
+        raise Interrupted(Tuned(Network.of(learn.model), learn.history, peak_rates)) from None
 
     rank: tuple[float, ...] = ()
     if ranked:
@@ -115,7 +141,7 @@ def _fit(learn: UlmfitLearner, stage: Stage, start: Tuned, ranked: bool) -> tupl
         rank = (metric, -loss) if classifying else (-loss,)
     learn.opt = None  # A learner is freed late, being in cycles with its callbacks, and these two are large.
     network, learn.model = Network.of(learn.model), None
-    return rank, Tuned(network, learn.history, start.peak_rates | {learn.stage: lr}, tracker.drift())
+    return rank, Tuned(network, learn.history, peak_rates, tracker.drift())
 
 
 def _usable(data: TextData, recipe: Recipe) -> TextData:

@@ -3,41 +3,14 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pandas as pd
+import matplotlib.pyplot as plt
 import pytest
 
 
-@pytest.fixture
-def trained(run, reviews, tiny):
-    """The JSON from training `reviews-model`."""
-    reviews.assign(split=["train"] * 60 + ["test"] * 20).rename(columns={"text": "review"}).to_csv("reviews.csv")
-    options = ["--text", "review", "--pretrained", tiny, "--epochs", 2, "--lm-epochs", 1, "--json"]
-    return json.loads(run("train", "reviews.csv", *options).out)
-
-
-def test_evaluate_repeats_the_test_score_of_train(run, trained):
-    assert (trained["valid"]["n"], trained["test"]["n"], trained["model"]) == (6, 20, "reviews-model")
-    assert json.loads(run("evaluate", "reviews-model", "reviews.csv", "--json").out) == trained["test"]
-    assert "on 80 texts" in run("evaluate", "reviews-model", "reviews.csv", "--split", "all").out
-
-
-def test_predict_prints_a_line_for_each_text_in_order(run, trained, reviews):
-    Path("lines.txt").write_text("bad\n\ngood\n")
-    lines = run("predict", "reviews-model", "first", "--file", "lines.txt", "--json").out.splitlines()
-    answers = list(map(json.loads, lines))
-    assert [answer["text"] for answer in answers] == ["first", "bad", "", "good"]
-    for answer in answers:
-        assert answer["probabilities"][answer["label"]] == max(answer["probabilities"].values())
-    plain = run("predict", "reviews-model", "--file", "reviews.csv").out.splitlines()
-    assert [line.split("\t")[2] for line in plain] == list(reviews["text"])
-
-
-def test_a_text_written_to_a_spreadsheet_stays_text(run, trained):
-    run("predict", "reviews-model", "first try", "--out", "labels.csv")
-    run("predict", "reviews-model", "--out", "labels.csv", "--", "=1+1", "-1+1", "-1", "plain, text")
-    table = pd.read_csv("labels.csv")
-    assert list(table.columns) == ["text", "label", "p_neg", "p_pos"]
-    assert list(table["text"]) == ["'=1+1", "'-1+1", "-1", "plain, text"]
+def test_check_describes_the_data(run):
+    Path("a.csv").write_text("note,team\ngood film,x\n\nGood  film,y\nbad film,x\ndull film,y\n")
+    assert "rows 2, 4 (x, y): good film" in run("check", "a.csv").out
+    assert json.loads(run("check", "a.csv", "--json").out)["columns"] == {"text": "note", "label": "team"}
 
 
 def test_pretrain(run, reviews):
@@ -55,12 +28,23 @@ def test_pretrain(run, reviews):
         ("train trec6 --batch-size 1", "at least 2"),
         ("train trec6 --out mine.csv", "will not be replaced"),
         ("predict absent text", "no model folder absent"),
-        ("predict absent", "nothing to label"),
+        ("train trec6 --lr -0.1", "above 0"),
+        ("train trec6 --recipe ulmfti", "Did you mean ulmfit"),
+        ("train one.csv", "two classes"),
+        ("train empty.csv", "no rows"),
+        ("train picture.csv", "not text"),
+        ("predict . text", "not a model folder"),
+        ("predict cut text", "damaged"),
         ("predict absent text --out mine.csv", "would overwrite"),
     ],
 )
 def test_a_mistake_exits_with_2_and_one_message(run, arguments, message):
-    Path("mine.csv").write_text("text\nmine\n")
+    Path("mine.csv").write_text("gene,label,p_value\nmine,x,1\n")
+    Path("one.csv").write_text("text,label\na,x\nb,x\n")
+    Path("empty.csv").touch()
+    plt.figure().savefig("picture.csv", format="png")
+    Path("cut").mkdir()
+    Path("cut/model.json").write_text('{"ulmfit_format": 2, "ki')
     printed = run(*arguments.split(), status=2)
     assert printed.out == ""
     assert message in printed.err

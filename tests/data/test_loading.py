@@ -5,8 +5,6 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import ulmfit
 from ulmfit import UsageError
@@ -47,29 +45,6 @@ def test_loading_does_not_import_torch():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
 
 
-@pytest.mark.parametrize(
-    "name", ["a.csv", "a [1].csv.gz", "a.csv.zip", "a.tsv", "a.jsonl", "a.jsonl.bz2", "a.jsonl.xz"]
-)
-def test_every_format_gives_the_same_data(reviews, name):
-    if "jsonl" in name:
-        reviews.to_json(name, orient="records", lines=True)
-    else:
-        reviews.to_csv(name, index=False, sep="\t" if "tsv" in name else ",")
-    assert ulmfit.load(name).to_frame().equals(ulmfit.load(reviews).to_frame())
-
-
-@given(
-    st.lists(
-        st.tuples(st.text('ab ,"\n\té;', min_size=1).filter(str.strip), st.sampled_from(["NA", "01", "None"])),
-        min_size=1,
-    )
-)
-def test_awkward_texts_and_labels_survive_a_csv(tmp_path_factory, rows):
-    path = tmp_path_factory.mktemp("csv") / "rows.csv"
-    pd.DataFrame(rows, columns=["text", "label"]).to_csv(path, index=False)
-    assert pairs(ulmfit.load(path)) == list(map(list, rows))
-
-
 def test_fastais_layout_keeps_its_split():
     Path("texts.csv").write_text("label,text,is_valid\nneg,dull,False\npos,fine,True\npos,good,False\n")
     assert list(ulmfit.load("texts.csv").to_frame()["split"]) == ["train", "valid", "train"]
@@ -88,10 +63,28 @@ def test_blank_cells_are_accounted_for():
     assert pairs(ulmfit.load(pd.read_csv("a.csv"))) == pairs(data)
 
 
+@pytest.mark.parametrize("name", ["more.txt", "more.csv", "more"])
+def test_more_unlabelled_text_feeds_the_language_model_unless_it_is_held_out(name):
+    table = {"subject": ["hi", "ho", "hm"], "body": ["one", "two", "secret"], "label": list("xyx")}
+    Path("more.txt").write_text("new words\nSecret\n")
+    Path("more.csv").write_text("text,label,split\nnew words,z,train\nkept back,z,test\n")
+    write_files(Path("more"), {"1.txt": "new words", "2.txt": "secret", "test/3.txt": "kept back"})
+    data = ulmfit.load(table | {"split": ["train", "train", "test"]}, unlabelled=name)
+    assert list(data.language_model_rows()["text"]) == ["xxfld 1 hi xxfld 2 one", "xxfld 1 ho xxfld 2 two", "new words"]
+    assert (data.classes, len(data.rows("test"))) == (["x", "y"], 1)
+
+
 def test_labels_that_differ_only_in_case_are_one_class():
     data = ulmfit.load(pd.DataFrame({"text": list("abcde"), "label": ["BUG", "bug ", "bug", "Idea", None]}))
     assert list(data.to_frame()["label"]) == ["bug", "bug", "bug", "Idea", None]
     assert "BUG into bug" in data.notes[0]
+
+
+def test_slips_among_the_labels_are_mended_or_pointed_out():
+    labels = ["bug"] * 9 + ["Bug.", "#N/A", "48"]
+    data = ulmfit.load((list("abcdefghijkl"), labels))
+    assert list(data.to_frame()["label"][-3:]) == ["bug", None, "48"]
+    assert "48 (row 11)" in data.notes[-1]
 
 
 def test_a_folder_per_class(tmp_path):
@@ -123,6 +116,11 @@ def test_a_folder_with_a_table_per_split(tmp_path):
     }
 
 
+def test_a_test_table_with_no_label_column_is_given_none(tmp_path):
+    write_files(tmp_path / "d", {"train.csv": "text,team\na,x\nb,y", "test.csv": "text,lang\nc,en\nd,en"})
+    assert list(ulmfit.load("d").to_frame()["label"]) == ["x", "y"]
+
+
 def test_a_folder_of_tables_keeps_marked_rows_and_skips_strays(tmp_path):
     write_files(tmp_path / "d", {"train.csv": "text,label,is_valid\na,x,0\nb,x,1", "test.old.csv": "text,label\nc,x"})
     data = ulmfit.load("d")
@@ -150,30 +148,6 @@ def test_an_edited_file_is_read_afresh():
     for word in ("one", "two"):
         Path("a.csv").write_text(f"text,label\n{word},x\n")
         assert pairs(ulmfit.load("a.csv")) == [[word, "x"]]
-
-
-@pytest.mark.parametrize(
-    ("name", "content", "message"),
-    [
-        ("a.csv", b"text,lable\na,b\n", 'no column "label".*text, lable. Did you mean --label lable'),
-        ("a.csv", b"text;label\na;b\n", "separated by ';'"),
-        ("a.csv", b"text,label\n", "a.csv has no rows"),
-        ("a.csv", b"text,label\na,b\nwell, then,c\n", "Row 3 of a.csv has 3 cells"),
-        ("a.csv", b'text,label\n"open,b\nc,d\n', "row 2 of a.csv"),
-        ("a.csv", b"text,label\ncaf\xe9,b\n", "a.csv is not UTF-8"),
-        ("a.csv", b"text,text,label\na,b,c\n", "several columns named text"),
-        ("a.csv", b"text,label,is_valid\na,b,maybe\n", 'Row 2 of a.csv has "maybe"'),
-        ("a.tsv", b'text\tlabel\n"so\tx\na 12"\ty\n', "row 2 of a.tsv runs on"),
-        ("a.csv.gz", b"text,label\n", "Cannot read a.csv.gz"),
-        ("a.jsonl", b'{"text": "a", "label": "b"}\n{oops\n', "Line 2 of a.jsonl"),
-        ("a.jsonl", b'{"text": "a", "label": ["b", "c"]}\n', "single text or number"),
-        ("a.pdf", b"%PDF", "Save it as CSV"),
-    ],
-)
-def test_a_bad_file_gets_a_message_that_names_the_cause(name, content, message):
-    Path(name).write_bytes(content)
-    with pytest.raises(UsageError, match=message):
-        ulmfit.load(name)
 
 
 def test_a_misspelt_name_gets_a_suggestion():

@@ -30,7 +30,10 @@ def test_no_row_leaves_a_setting_to_the_defaults(scale):
     for experiment, kind in product(EXPERIMENTS.values(), SCALES[scale].recipes):
         for row, labels in product(experiment.rows.values(), experiment.labels):
             recipe = row.recipe(SCALES[scale], kind, labels)
-            for amount in (defaults.Amount(50, 10**3, 10**4), defaults.Amount(10**6, 10**9, 10**9)):
+            for amount in (
+                defaults.Amount(50, 10**3, 10**4, (2, 48)),
+                defaults.Amount(10**6, 10**9, 10**9),
+            ):
                 assert defaults.complete(recipe, amount, SIZES["mini"]) == recipe
 
 
@@ -104,7 +107,7 @@ def test_a_dry_run_of_the_whole_paper_downloads_and_writes_nothing():
 def stand_ins(server, monkeypatch, reviews):
     """Small archives in place of the weights and the data that paper scale downloads, and fewer epochs."""
     monkeypatch.setitem(SIZES, "paper", Architecture(8, 12))
-    words = [*SPECIAL_TOKENS, "the", "film", "good", "bad"]
+    words = [*SPECIAL_TOKENS, "the", "film", "was", "a", "plot", "and", "cast", "very", "good", "bad"]
     for name, direction in (("FORWARD", "fwd"), ("BACKWARD", "bwd")):
         torch.save(stock.language_model(len(words), emb_sz=8, n_hid=12).state_dict(), weights := io.BytesIO())
         files = {f"wt103/lstm_{direction}.pth": weights.getvalue(), "wt103/itos_wt103.pkl": pickle.dumps(words)}

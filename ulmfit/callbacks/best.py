@@ -66,3 +66,10 @@ class KeepBest(TrainingCallback):
         if self.kept:
             self.kept.restore()
             self.kept = None
+
+
+class RememberBest(KeepBest):
+    """Keeps the best epoch's weights in `kept`, in case of an interrupt, and lets a fit end on its last."""
+
+    def after_fit(self) -> None:
+        self.kept = None

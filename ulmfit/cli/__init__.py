@@ -6,12 +6,13 @@ from typing import Annotated
 import typer
 
 import ulmfit
-from ulmfit.cli.models import evaluate, predict, pretrain, train
+from ulmfit.cli.models import check, pretrain, train
 from ulmfit.cli.studies import compare, lr_find, report, reproduce
+from ulmfit.cli.using import evaluate, predict
 from ulmfit.errors import UsageError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (train, predict, evaluate, lr_find, compare, reproduce, report, pretrain):
+for command in (train, predict, evaluate, check, lr_find, compare, reproduce, report, pretrain):
     app.command()(command)
 
 

@@ -10,13 +10,16 @@ from typer import Argument, Option
 
 from ulmfit.errors import UsageError
 
-DATA_HELP = "A data set's name (trec6, imdb-sample, ...), a CSV or JSON Lines file, or a folder."
+DATA_HELP = "A data set's name (trec6, imdb-sample, ...), a table (CSV, xlsx, JSON, Parquet), or a folder."
+LANG_HELP = "The code of the language whose spaCy tokenizer to use, such as de or fa."
 
 Data = Annotated[str, Argument(help=DATA_HELP)]
 Model = Annotated[Path, Argument(help="A folder written by `ulmfit train`.")]
 RecipeName = Annotated[str, Option(help="ulmfit, scratch, or a stage such as chain-thaw+discr+cos.")]
-TextColumn = Annotated[str | None, Option("--text", help="The column that holds the texts.")]
-LabelColumn = Annotated[str | None, Option("--label", help="The column that holds the labels.")]
+TextColumn = Annotated[str | None, Option("--text", help="The column of texts, or several: subject,body.")]
+LabelColumn = Annotated[str | None, Option("--label", help="The column of labels, or several 0/1 columns.")]
+LabelSeparator = Annotated[str | None, Option("--label-sep", help='What stands between several labels, such as ";".')]
+Unlabelled = Annotated[str | None, Option(help="A file or folder of more texts, for the language model.")]
 Precision = Annotated[str, Option(help="auto, fp32 or bf16.")]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="The seed of the initial weights, dropout and shuffling.")]
 AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
@@ -26,6 +29,9 @@ SETTINGS: dict[str, tuple[type, str]] = {
     "lm": (str, "The language-model stage: full+discr+stlr by default, or none."),
     "pretrained": (str, "mini (the default), wt103, none, or a model folder."),
     "size": (str, "With --pretrained none: mini or paper."),
+    "lang": (str, LANG_HELP),
+    "blend": (bool, "Add a TF-IDF model, with its weight chosen on validation data."),
+    "calibrate": (bool, "Calibrate the probabilities on validation data, as by default."),
     "backward": (bool, "Read right to left."),
     "bidirectional": (bool, "Train a forward and a backward model, and average them."),
     "backward_pretrained": (str, "With --bidirectional: the backward model's folder, if --pretrained has none."),
@@ -44,6 +50,8 @@ SETTINGS: dict[str, tuple[type, str]] = {
     "discr": (float, "The classifier's discriminative factor: 2.6 with discr."),
     "every": (float, "Epochs between one group's unfreezing and the next."),
     "crop": (int, "Train on random stretches of texts longer than this; 0 for whole texts."),
+    "keep_start": (int, "Of a text over 1,440 tokens, read this many from its start; 0 for its end alone."),
+    "balance": (float, "From 0, in which every row counts the same, to 1, in which every class does."),
     "alpha": (float, "The weight of AR in the classifier."),
     "beta": (float, "The weight of TAR in the classifier."),
     "wd": (float, "The classifier's weight decay."),
@@ -51,6 +59,7 @@ SETTINGS: dict[str, tuple[type, str]] = {
     "labelled_only": (bool, "Keep unlabelled rows from the vocabulary and the language model."),
     "precision": (str, "auto (the default), fp32 or bf16."),
 }
+ON_BY_DEFAULT = ("sampled_softmax", "calibrate")  # These get a --no- form too.
 
 
 def with_settings(command: Callable) -> Callable:
@@ -58,7 +67,7 @@ def with_settings(command: Callable) -> Callable:
     own = signature(command)
     flags = []
     for name, (kind, text) in SETTINGS.items():
-        names = [f"--{name.replace('_', '-')}"] if name != "sampled_softmax" else []  # That one has a --no- form too.
+        names = [f"--{name.replace('_', '-')}"] if name not in ON_BY_DEFAULT else []
         option = Option(*names, help=text, callback=rates if name.endswith("lr") else None)
         flags.append(Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option]))
     command.__signature__ = own.replace(parameters=[*list(own.parameters.values())[:-1], *flags])  # type: ignore[attr-defined]

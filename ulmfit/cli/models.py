@@ -1,6 +1,7 @@
-"""The commands that make a model or use one."""
+"""The commands that look at data, and make a model from it."""
 
 import json
+import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,18 +10,19 @@ from typer import Argument, Option
 
 import ulmfit
 from ulmfit.cli.flags import (
+    LANG_HELP,
     AsJson,
     Data,
     LabelColumn,
-    Model,
+    LabelSeparator,
     Precision,
     RecipeName,
     Seed,
     TextColumn,
+    Unlabelled,
     keywords,
     with_settings,
 )
-from ulmfit.errors import require
 
 
 @with_settings
@@ -30,6 +32,8 @@ def train(
     out: Annotated[Path | None, Option(help="The model folder. By default, the data's name with -model added.")] = None,
     text: TextColumn = None,
     label: LabelColumn = None,
+    label_sep: LabelSeparator = None,
+    unlabelled: Unlabelled = None,
     recipe: RecipeName = "ulmfit",
     seed: Seed = 0,
     as_json: AsJson = False,
@@ -40,53 +44,31 @@ def train(
     Epochs, rates, batch sizes and dropout that are not given follow from the amount of data.
     """
     out = out or Path(f"{Path(data).resolve().name.split('.')[0]}-model")
-    model = ulmfit.train(**keywords(context) | {"out": out})
+    report = ulmfit.train(**keywords(context) | {"out": out}).report
     if as_json:
-        print(json.dumps({**model.report.to_json(), "model": str(out)}))
+        print(json.dumps({**report.to_json(), "model": str(report.folder)}))
     else:
-        split, scores = ("Test", model.report.test) if model.report.test else ("Validation", model.report.valid)
-        print(f'\n{split} accuracy {scores.accuracy:.1%}. Saved the model. Try: ulmfit predict {out} "Some text"')
+        split, scores = ("Test", report.test) if report.test else ("Validation", report.valid)
+        trial = f'ulmfit predict {shlex.quote(str(report.folder))} "Some text"'
+        print(f"\n{split} accuracy {scores.accuracy:.1%}. Saved the model. Try: {trial}")
+    if report.interrupted:
+        raise typer.Exit(130)
 
 
-def predict(
-    model: Model,
-    texts: Annotated[list[str] | None, Argument(help="The texts to label.")] = None,
-    file: Annotated[
-        Path | None, Option(help="A CSV or JSON Lines table of texts, or a file with one on each line.")
-    ] = None,
-    text: TextColumn = None,
-    out: Annotated[Path | None, Option(help="Write the predictions to this .csv or .jsonl file.")] = None,
-    precision: Precision = "auto",
-    as_json: AsJson = False,
-) -> None:
-    """Label texts with a saved model."""
-    from ulmfit import predictions
-
-    require(texts or file, "There is nothing to label. Give texts after the model folder, or --file.")
-    if out:
-        predictions.check_out(out)
-    classifier = ulmfit.Classifier.load(model, precision)
-    texts = [*(texts or []), *(predictions.read(file, text, classifier.columns[0]) if file else [])]
-    probabilities = classifier.predict_proba(texts)
-    if out:
-        predictions.write(out, texts, probabilities)
-    if as_json or not out:
-        for line in (predictions.json_lines if as_json else predictions.plain_lines)(texts, probabilities):
-            print(line)
-
-
-def evaluate(
-    model: Model,
+def check(
+    context: typer.Context,
     data: Data,
     text: TextColumn = None,
     label: LabelColumn = None,
-    split: Annotated[str | None, Option(help="Score train, valid, test or all instead.")] = None,
-    precision: Precision = "auto",
+    label_sep: LabelSeparator = None,
+    unlabelled: Unlabelled = None,
+    pretrained: Annotated[str, Option(help="The model whose vocabulary is held against the text.")] = "mini",
+    lang: Annotated[str | None, Option(help=LANG_HELP)] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Score a saved model on the data's own test rows, or else its own validation rows, or else all its rows."""
-    scores = ulmfit.Classifier.load(model, precision).evaluate(data, text, label, split)
-    print(json.dumps(scores.to_json()) if as_json else f"{scores}\n\n{scores.confusion.to_string()}")
+    """Show what is read from the data: classes, lengths, duplicates, conflicts, overlap and vocabulary coverage."""
+    checkup = ulmfit.check(**keywords(context))
+    print(json.dumps(checkup.to_json()) if as_json else checkup)
 
 
 def pretrain(
@@ -98,6 +80,7 @@ def pretrain(
     valid: Annotated[Path | None, Option(help="Text to measure perplexity on. By default, some is held out.")] = None,
     size: Annotated[str, Option(help="mini or paper.")] = "mini",
     backward: Annotated[bool, Option("--backward", help="Read right to left.")] = False,
+    lang: Annotated[str, Option(help=LANG_HELP)] = "en",
     epochs: Annotated[float | None, Option(help="Passes over the corpus: 1 if there is no other budget.")] = None,
     minutes: Annotated[float | None, Option(help="Minutes of training.")] = None,
     vocab_size: Annotated[int, Option(help="The most words to keep.")] = 30_000,

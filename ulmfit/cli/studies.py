@@ -13,6 +13,7 @@ from ulmfit.cli.flags import (
     AsJson,
     Data,
     LabelColumn,
+    LabelSeparator,
     RecipeName,
     Seed,
     TextColumn,
@@ -39,6 +40,7 @@ def lr_find(
     out: Annotated[Path, Option(help="The plot: a .png, .svg or .pdf file.")] = Path("lr-find.png"),
     text: TextColumn = None,
     label: LabelColumn = None,
+    label_sep: LabelSeparator = None,
     recipe: RecipeName = "ulmfit",
     method: Annotated[str, Option(help="exponential, as in fastai, or linear, Smith's range test.")] = "exponential",
     language_model: Annotated[bool, Option("--language-model", help="Sweep that stage, not the classifier.")] = False,
@@ -60,7 +62,7 @@ def lr_find(
     settings["lm"] = settings["lm"] or (None if language_model else "none")
     chosen = ulmfit.Recipe.named(recipe, **settings)
     options = {"method": method, "start": start, "end": end, "steps": steps}
-    sweep = sweep_recipe(ulmfit.load(data, text, label), chosen, language_model, seed, **options)
+    sweep = sweep_recipe(ulmfit.load(data, text, label, label_sep), chosen, language_model, seed, **options)
     save_picture(sweep.plot(), out)
     print(json.dumps(sweep.to_json() | {"plot": str(out)}) if as_json else f"{sweep}. The plot is in {out}.")
 

@@ -11,12 +11,13 @@ import torch
 from fastai.data.core import DataLoaders, TfmdDL
 from fastai.data.transforms import Category, CategoryMap
 from fastai.text.data import LMTensorText, TensorText
-from fastai.torch_core import TensorCategory, TitledStr, display_df, to_device
+from fastai.torch_core import TensorCategory, TensorMultiCategory, TitledStr, display_df, to_device
 from fastcore.foundation import L
 from torch import Tensor
 
+from ulmfit.data.labels import Label, class_counts, indicators, shown, tidied
 from ulmfit.data.streams import StreamBatches
-from ulmfit.data.tables import table_texts
+from ulmfit.data.tables import UNKNOWN, Layout, table_examples, table_texts
 from ulmfit.data.vocabulary import PAD_ID, Vocabulary
 from ulmfit.errors import require
 from ulmfit.progress import some
@@ -44,13 +45,25 @@ def random_stretch(ids: np.ndarray, least: int, rng: Random) -> np.ndarray:
     return ids[start : start + length]
 
 
+def targets_of(labels: Sequence[Label | None], classes: Sequence[str], multi_label: bool) -> list:
+    """Each label as its class's number, or several as a row of zeros and ones."""
+    marks = indicators(labels, classes)
+    return list(marks.astype(np.float32)) if multi_label else marks.argmax(1).tolist()
+
+
+def target_tensor(targets: Any) -> Tensor:
+    tensor = targets if isinstance(targets, Tensor) else torch.from_numpy(np.array(targets))
+    return TensorMultiCategory(tensor) if tensor.is_floating_point() else TensorCategory(tensor)
+
+
 @dataclass(frozen=True, repr=False)
 class EncodedTexts:
-    """A fastai data set. Each item is a text's ids, followed by its class's number if that is known."""
+    """A fastai data set. Each item is a text's ids, followed by its target if that is known."""
 
     vocabulary: Vocabulary
     items: list[tuple]
     classes: Sequence[str] = ()
+    multi_label: bool = False
     n_inp = 1
 
     def __len__(self) -> int:
@@ -58,7 +71,7 @@ class EncodedTexts:
 
     def __getitem__(self, position: int) -> tuple[Tensor, ...]:
         ids, *target = self.items[position]
-        return TensorText(pad([ids])[0]), *map(TensorCategory, target)
+        return TensorText(pad([ids])[0]), *map(target_tensor, target)
 
     @property
     def vocab(self) -> list[str] | L:
@@ -72,7 +85,13 @@ class EncodedTexts:
 
     def decode(self, item: tuple[Tensor, ...], full: bool = True) -> tuple[str, ...]:
         """An item or a prediction in words, for `show_batch` and `predict`."""
-        return tuple(self._words(part) if part.dim() else Category(self.classes[int(part)]) for part in item)
+        text, *rest = item
+        return self._words(text), *(Category(shown(self.label(x))) if self.classes else self._words(x) for x in rest)
+
+    def label(self, target: Any) -> Label:
+        if self.multi_label:
+            return [name for name, has in zip(self.classes, target.tolist(), strict=True) if has]
+        return self.classes[int(target)]
 
     def _words(self, ids: Tensor) -> TitledStr:
         return TitledStr(" ".join(self.vocabulary.words[i] for i in ids.tolist() if i != PAD_ID))
@@ -107,7 +126,7 @@ class ClassifierLoader(TfmdDL):
             rows, *targets = zip(*(self.dataset.items[i] for i in order[start : start + self.bs]), strict=True)
             if self.crop:
                 rows = tuple(random_stretch(row, self.crop, self.rng) for row in rows)
-            yield to_device((TensorText(pad(rows)), *map(TensorCategory, targets)), self.device)
+            yield to_device((TensorText(pad(rows)), *map(target_tensor, targets)), self.device)
 
     def show_results(self, b: tuple[Tensor, ...], out: Tensor, max_n: int = 9, trunc_at: int = 150) -> None:
         """Texts, labels and predictions. fastai's own table for classifiers fails on a lookup."""
@@ -116,7 +135,7 @@ class ClassifierLoader(TfmdDL):
         display_df(pd.DataFrame(rows, columns=["text", *(["category"] if len(b) > 1 else []), "predicted"]))
 
     def _retain_dl(self, b: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
-        return TensorText(b[0]), *map(TensorCategory, b[1:])
+        return TensorText(b[0]), *map(target_tensor, b[1:])
 
 
 class LanguageModelLoader(TfmdDL):
@@ -149,9 +168,9 @@ class LanguageModelLoader(TfmdDL):
 class TextLoaders(DataLoaders):
     """A training and a validation loader, which can make a third for new texts."""
 
-    def __init__(self, *loaders: TfmdDL, columns: tuple[str, str] = ("text", "label"), **options: Any) -> None:
+    def __init__(self, *loaders: TfmdDL, layout: Layout = UNKNOWN, **options: Any) -> None:
         super().__init__(*loaders, **options)
-        self.columns = columns  # Those of the table that the texts and labels came from
+        self.layout = layout  # That of the table that the texts and labels came from
 
     def test_dl(self, test_items: Iterable[Any] | pd.DataFrame, with_labels: bool = False, **options: Any) -> TfmdDL:
         """A loader for raw texts, a table, or items taken from another loader."""
@@ -165,11 +184,12 @@ class TextLoaders(DataLoaders):
         return self.valid.new(replace(valid, items=items), bs=options.get("bs", self.valid.bs))
 
     def _table_items(self, table: pd.DataFrame, with_labels: bool) -> list[tuple]:
-        valid, (text, label) = self.valid.dataset, self.columns
-        rows = valid.vocabulary.encode_texts(table_texts(table, "the DataFrame", None, text))
+        valid = self.valid.dataset
+        rows = valid.vocabulary.encode_texts(table_texts(table, self.layout))
         if not with_labels:
             return [(ids,) for ids in rows]
-        labels = table_texts(table, "the DataFrame", None, label, role="label")
-        unknown = sorted(set(labels) - set(valid.classes))
+        labels = tidied(list(table_examples(table, "the DataFrame", usual=self.layout).frame["label"]), [])
+        require(None not in labels, "Some rows of the DataFrame have no label.")
+        unknown = sorted(class_counts(labels).keys() - set(valid.classes))
         require(not unknown, f"The DataFrame has labels that the learner does not know: {some(unknown)}.")
-        return list(zip(rows, map(valid.classes.index, labels), strict=True))
+        return list(zip(rows, targets_of(labels, valid.classes, valid.multi_label), strict=True))

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from ulmfit.data.delimited import quoted_cells
 from ulmfit.data.download import Archive, cache_folder, member_ending, members
-from ulmfit.data.files import delimited_cells
-from ulmfit.data.folders import archive_examples
-from ulmfit.data.tables import COLUMNS, Examples, read_table, table_examples
+from ulmfit.data.folders import archive_examples, file_examples
+from ulmfit.data.tables import COLUMNS, Examples, join_fields
 
 BUNDLED = ("trec6", "imdb-sample")
 
@@ -35,7 +35,7 @@ def bundled_path(name: str) -> Path:
 
 def named_examples(name: str) -> Examples:
     if name in BUNDLED:
-        return table_examples(read_table(bundled_path(f"{name}.csv.xz")), name)
+        return file_examples(bundled_path(f"{name}.csv.xz"))
     if name == "imdb":
         stanford = cache_folder() / STANFORD_IMDB
         # Both editions also hold lists of addresses and the like. Skipping those is not news.
@@ -47,7 +47,7 @@ def named_examples(name: str) -> Examples:
 
 def _rows(content: bytes, archive: Path) -> Iterator[list[str]]:
     file = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8")
-    return (cells for _, cells in delimited_cells(file, archive, ","))
+    return (cells for _, cells in quoted_cells(file, archive, ",") if cells)
 
 
 def _articles(archive: Path) -> Iterator[tuple[str, str, str]]:
@@ -63,5 +63,4 @@ def _numbered_classes(archive: Path, name: str) -> Iterator[tuple[str, str, str]
     classes = listed or member_ending(contents, "classes.txt", archive).decode().split()
     for split in ("train", "test"):
         for number, *fields in _rows(member_ending(contents, f"{split}.csv", archive), archive):
-            marked = " ".join(f"xxfld {position} {field}" for position, field in enumerate(fields, start=1))
-            yield marked if len(fields) > 1 else fields[0], classes[int(number) - 1], split
+            yield join_fields(fields), classes[int(number) - 1], split

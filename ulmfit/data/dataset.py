@@ -9,13 +9,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from ulmfit.data.tables import COLUMNS, HELD_OUT
+from ulmfit.data.duplicates import text_key
+from ulmfit.data.labels import class_counts
+from ulmfit.data.tables import COLUMNS, FIELD_MARKER, HELD_OUT, Layout, fields_of
 from ulmfit.errors import require
 
 if TYPE_CHECKING:
     from ulmfit.data.tokenizer import Tokenizer, Tokens
 
-SPLITS = ("train", "valid", "test", "unlabelled")
+LABELLED = ("train", *HELD_OUT)
+SPLITS = (*LABELLED, "unlabelled")
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,10 +26,9 @@ class TextData:
     """What `load` returns. `notes` has a sentence for each thing that was skipped or is worth knowing."""
 
     name: str
-    frame: pd.DataFrame  # `COLUMNS`, and the `key` that equal texts share
+    frame: pd.DataFrame  # `COLUMNS`, the `row` in the source, and the `key` that equal texts share
     notes: list[str]
-    text_column: str = "text"
-    label_column: str = "label"
+    layout: Layout
     valid_was_drawn: bool = False
     labelled_only: bool = False  # If set, unlabelled rows are not used at all.
     _tokens: dict["Tokenizer", "Tokens"] = field(default_factory=dict)
@@ -37,11 +39,12 @@ class TextData:
     def __repr__(self) -> str:
         counts = self.frame["split"].value_counts()
         sizes = ", ".join(f"{counts[split]:,} {split}" for split in SPLITS if split in counts)
-        return f"{self.name}: {sizes}; {len(self.classes)} classes"
+        return f"{self.name}: {sizes}; {len(self.classes)} classes" + ", several to a text" * self.multi_label
 
     def to_frame(self) -> pd.DataFrame:
         """The columns `text`, `label` and `split`, in the source's order. An unlabelled row's label is None."""
-        return self.frame[COLUMNS].copy()
+        labels = [list(label) if isinstance(label, tuple) else label for label in self.frame["label"]]
+        return self.frame[COLUMNS].assign(label=pd.Series(labels, dtype=object))
 
     def rows(self, *splits: str) -> pd.DataFrame:
         """The rows of these splits, indexed by their position in the data."""
@@ -53,7 +56,11 @@ class TextData:
 
     @cached_property
     def classes(self) -> list[str]:
-        return sorted(set(self.rows("train", "valid")["label"]))
+        return sorted(class_counts(self.rows("train", "valid")["label"]))
+
+    @cached_property
+    def multi_label(self) -> bool:
+        return any(isinstance(label, tuple) for label in self.frame["label"])
 
     @cached_property
     def fingerprint(self) -> str:
@@ -66,7 +73,8 @@ class TextData:
     def language_model_rows(self) -> pd.DataFrame:
         """All that a vocabulary or a language model may learn from: no held-out text, and no copy of one."""
         rows = self.rows("train") if self.labelled_only else self.rows("train", "unlabelled")
-        return rows[~rows["key"].isin(set(self.rows(*HELD_OUT)["key"]))]
+        held_out = set(_main_keys(self.rows(*HELD_OUT)))
+        return rows[np.array([key not in held_out for key in _main_keys(rows)], bool)]
 
     def tokens(self, tokenizer: "Tokenizer", rows: pd.DataFrame) -> "Tokens":
         """The tokens of some rows outside the test split. The texts are tokenized once, on the first call."""
@@ -86,3 +94,9 @@ class TextData:
         frame = self.frame.copy()
         frame.loc[(turns if balanced else order).index[n:], ["label", "split"]] = [None, "unlabelled"]
         return replace(self, frame=frame, notes=[*self.notes, f"Kept {n:,} of the {len(train):,} training labels."])
+
+
+def _main_keys(rows: pd.DataFrame) -> list[bytes]:
+    """A text of several fields is known by its longest, since the same body may come again without its subject."""
+    pairs = zip(rows["text"], rows["key"], strict=True)
+    return [text_key(max(fields_of(text), key=len)) if FIELD_MARKER.match(text) else key for text, key in pairs]

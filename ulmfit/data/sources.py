@@ -11,12 +11,15 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from ulmfit.data import catalog
+from ulmfit.data.cells import cell_text, plain_name
+from ulmfit.data.columns import SPLIT_COLUMNS
 from ulmfit.data.dataset import TextData
-from ulmfit.data.files import TABLE_FORMATS, file_format, open_text, read_rows, visible
+from ulmfit.data.files import file_format, open_text, visible
 from ulmfit.data.folders import split_named
+from ulmfit.data.formats import TABLE_FORMATS, read_rows
 from ulmfit.data.loading import Source, load
-from ulmfit.data.tables import HELD_OUT, SPLIT_COLUMNS, cell_text
-from ulmfit.errors import require
+from ulmfit.data.tables import HELD_OUT
+from ulmfit.errors import UsageError, require
 from ulmfit.progress import note, some
 
 LONGEST_LINE = 20_000
@@ -42,11 +45,14 @@ class FileTexts:
         return f"{self.path.resolve()}, {self.size} bytes, changed at {self.path.stat().st_mtime_ns}"
 
     def __iter__(self) -> Iterator[str]:
+        notes: list[str] = []
         if file_format(self.path) in TABLE_FORMATS:
-            yield from _table_texts(read_rows(self.path), str(self), self.keep_held_out)
+            yield from _table_texts(read_rows(self.path, notes), str(self), self.keep_held_out)
         else:
-            with open_text(self.path) as file:
+            with open_text(self.path, notes) as file:
                 yield from iter(partial(file.readline, LONGEST_LINE), "")
+        for sentence in notes:
+            note(sentence)
 
 
 @dataclass(frozen=True)
@@ -90,6 +96,8 @@ def corpus_sources(corpus: Source | Iterable[Source], keep_held_out: bool, ignor
         elif isinstance(part, TextData) or part in catalog.NAMES:
             data = load(part)
             sources.append(LoadedTexts(data.name, list(data.language_model_rows()["text"])))
+        elif not isinstance(part, str | os.PathLike):
+            raise UsageError(f"A corpus is files or tables, not a {type(part).__name__}.")
         else:
             path = Path(part).expanduser()
             require(path.exists(), f'There is no file, folder or data set "{part}".')
@@ -115,7 +123,7 @@ def _files_in(folder: Path, keep_held_out: bool, ignore: Iterable[Path]) -> list
 
 def _table_texts(rows: Iterable[tuple[int, Mapping[Any, Any]]], source: str, keep_held_out: bool) -> Iterator[str]:
     for number, row in rows:
-        cells = {str(name).lower(): value for name, value in row.items()}
+        cells = {plain_name(name): value for name, value in row.items()}
         require("text" in cells, f'Row {number} of {source} has no column "text". It has: {some(row)}.')
         splits = (meanings.get(str(cells.get(name)).strip().lower()) for name, meanings in SPLIT_COLUMNS.items())
         if keep_held_out or not any(split in HELD_OUT for split in splits):

@@ -15,6 +15,8 @@ import numpy as np
 import spacy
 from fastai.text import core as rules
 
+from ulmfit.errors import UsageError, require
+
 SPECIAL_TOKENS = tuple(rules.defaults.text_spec_tok)
 
 # spaCy and the capitals rule take quadratic time in a word's length, so no word may be longer than this.
@@ -83,17 +85,31 @@ def pieces(text: str) -> list[str]:
     return [rules.BOS, *PIECE.findall(rules.rm_useless_spaces(rules.spec_add_spaces(text)).strip())]
 
 
+def _blank_pipeline(lang: str) -> Any:
+    require(re.fullmatch("[a-z]{2,3}", lang), f'lang must be a language\'s code, such as en, de or fa, not "{lang}".')
+    try:
+        return spacy.blank(lang)
+    except ImportError as error:
+        raise UsageError(
+            f'spaCy cannot tokenize "{lang}". --lang xx suits any language with spaces. {error}'
+        ) from error
+
+
 @cache
 def piece_splitter(lang: str) -> Callable[[str], tuple[str, ...]]:
     """A function from a piece to its tokens."""
-    nlp: Any = spacy.blank(lang)
+    nlp = _blank_pipeline(lang)
     nlp.vocab.lex_attr_getters = {}  # Shapes, stop words and the like: unused here, and most of spaCy's time.
-    for token in SPECIAL_TOKENS:
-        nlp.tokenizer.add_special_case(token, [{"ORTH": token}])
-    exceptions = set(nlp.tokenizer.rules)
+    exceptions = set()
+    if hasattr(nlp.tokenizer, "rules"):  # Those for Chinese, Japanese and the like have none.
+        for token in SPECIAL_TOKENS:
+            nlp.tokenizer.add_special_case(token, [{"ORTH": token}])
+        exceptions = set(nlp.tokenizer.rules)
 
     @lru_cache(maxsize=2**19)
     def split_lower_case(word: str) -> tuple[str, ...]:
+        if word in SPECIAL_TOKENS:
+            return (word,)
         if lang == "en" and (plain := PLAIN_WORD.fullmatch(word)):
             before, letters, after = plain.groups()
             if exceptions.isdisjoint((word, letters, before + letters, letters + after)):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from fastai.text.core import PAD
 
-from ulmfit.data.tokenizer import SPECIAL_TOKENS, Tokenizer, Tokens
+from ulmfit.data.tokenizer import SPECIAL_TOKENS, Tokenizer, Tokens, piece_splitter
 
 UNKNOWN_ID, PAD_ID = 0, 1
 MOST_TASK_WORDS = 60_000
@@ -34,6 +34,11 @@ class Vocabulary:
     def index(self) -> dict[str, int]:
         # A text that spells out the padding token must not be taken for padding.
         return {word: position for position, word in enumerate(self.words)} | {PAD: UNKNOWN_ID}
+
+    def for_language(self, lang: str) -> "Vocabulary":
+        """The same words, with that language's tokenizer."""
+        piece_splitter(lang)  # Refuses one that spaCy lacks
+        return replace(self, tokenizer=Tokenizer(lang))
 
     def lookup(self, words: Iterable[str]) -> np.ndarray:
         """The id of each word."""

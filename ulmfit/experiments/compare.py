@@ -10,6 +10,7 @@ import pandas as pd
 
 from ulmfit.data.dataset import TextData
 from ulmfit.data.loading import Source
+from ulmfit.data.objects import is_hugging_face
 from ulmfit.errors import require
 from ulmfit.experiments.comparison import Comparison, check_view
 from ulmfit.experiments.grid import settle
@@ -74,7 +75,8 @@ def named_sources(data: Sources) -> dict[str, Source]:
     if isinstance(data, Mapping):
         named = {str(name): source for name, source in data.items()}
     else:
-        sources = [data] if isinstance(data, str | os.PathLike | pd.DataFrame | TextData) else list(data)
+        one = isinstance(data, str | os.PathLike | pd.DataFrame | TextData) or is_hugging_face(data)
+        sources: list[Any] = [data] if one else list(data)  # type: ignore[arg-type]
         paths = [_path(source, number) for number, source in enumerate(sources, start=1)]
         names = [Path(path).resolve().name for path in paths]
         short = [name if names.count(name) == 1 else path for name, path in zip(names, paths, strict=True)]

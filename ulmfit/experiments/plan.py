@@ -42,6 +42,7 @@ class Task:
     @cached_property
     def data(self) -> TextData:
         data = replace(load(self.source, **self.options), name=self.name)
+        require(not data.multi_label, f"{self.name} has several labels to a text, and a comparison needs one.")
         introduce(data)
         return data
 

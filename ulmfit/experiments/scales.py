@@ -28,7 +28,7 @@ class Scale:
 def _ulmfit(pretrained: str, size: str, sampled_softmax: bool, lm: dict, classifier: dict) -> Recipe:
     both: dict[str, Any] = {"discr": 2.6, "schedule": "stlr", "patience": None, "wd": 0.01, "body_scale": 0.1}
     return Recipe(
-        classifier=Stage("freez", monitor="accuracy", alpha=2, beta=1, **both, **classifier),
+        classifier=Stage("freez", monitor="accuracy", alpha=2, beta=1, keep_start=0, balance=0, **both, **classifier),
         lm=Stage("full", monitor="valid_loss", every=1, **both, **lm),
         pretrained=pretrained,
         size=size,
@@ -38,6 +38,9 @@ def _ulmfit(pretrained: str, size: str, sampled_softmax: bool, lm: dict, classif
         bidirectional=False,
         backward_pretrained=None,
         labelled_only=False,
+        lang=None,
+        blend=False,
+        calibrate=False,
     )
 
 

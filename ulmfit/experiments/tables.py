@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ulmfit.data.tables import SPLIT_WORDS
 from ulmfit.experiments import published
 from ulmfit.experiments.bootstrap import gap_interval, verdict
 from ulmfit.experiments.records import Record
@@ -77,7 +78,7 @@ def _gap(runs: dict[int, Record], reference: dict[int, Record], split: str, riva
 
 
 def explain(rows: pd.DataFrame, split: str) -> list[str]:
-    sentences = [f"Errors are on the {'validation' if split == 'valid' else 'test'} rows, in percent."]
+    sentences = [f"Errors are on the {SPLIT_WORDS[split]} rows, in percent."]
     if rows["gap"].notna().any():
         sentences.append(
             "A gap is a row's error less the reference's. Its 95% interval is from a paired bootstrap over examples "

@@ -1,11 +1,13 @@
 """The two jobs that a run is made of. They take and give plain data, so they can run on another machine."""
 
 import platform
+from typing import Any
 
 import torch
 from fastai.torch_core import default_device
 
 from ulmfit import storage, tuning
+from ulmfit.baselines import WordModel
 from ulmfit.data.dataset import TextData
 from ulmfit.experiments.plan import with_labels
 from ulmfit.experiments.records import Record, Setup, Slot, outline
@@ -14,8 +16,7 @@ from ulmfit.models.hardware import compute_dtype
 from ulmfit.models.network import Network
 from ulmfit.progress import quiet
 from ulmfit.recipes import Recipe
-from ulmfit.results import Scores
-from ulmfit.training import assemble
+from ulmfit.training import assemble, calibrate, held_out_predictions, scores_of
 from ulmfit.tuning import Tuned
 
 
@@ -28,14 +29,13 @@ def language_model_job(data: TextData, slot: Slot, recipe: Recipe, start: Networ
 def classifier_job(data: TextData, slot: Slot, recipe: Recipe, setup: Setup, *starts: Tuned) -> Record:
     data = with_labels(data, slot.labels, slot.seed)
     members = [tuning.tune_classifier(data, start, recipe, slot.seed) for start in starts]
-    model = assemble(data, members, recipe, slot.seed)
+    model = assemble(data, members, WordModel.fit_to_save(data) if recipe.blend else None, recipe, slot.seed)
 
-    held_out = data.held_out()
-    truth = {split: list(rows["label"]) for split, rows in held_out.items()}
-    predicted = {split: model.predict(rows["text"]) for split, rows in held_out.items()}
-    scores = {split: Scores.of(truth[split], predicted[split]).to_json() for split in held_out}
+    truth = {split: list(rows["label"]) for split, rows in data.held_out().items()}
+    predicted = held_out_predictions(model, data, calibrate(model, data) if recipe.calibrate else None)
+    scores = {split: found.to_json() for split, found in scores_of(predicted, data).items()}
     classes = sorted({*data.classes, *truth.get("test", [])})
-    numbers = {name: number for number, name in enumerate(classes)}
+    numbers: dict[Any, int] = {name: number for number, name in enumerate(classes)}
     return Record(
         slot,
         setup,

@@ -1,6 +1,6 @@
 """The shape of an AWD-LSTM, and its five dropouts."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, field
 
 from ulmfit.errors import require
 from ulmfit.recipes import check_dropout
@@ -16,9 +16,17 @@ class Architecture:
     head_sz: int = 50
     bptt: int = 72
     max_len: int = 1440
+    # A classifier skips the middle of a longer text, after this many tokens. At 0 it reads it all, as in the paper.
+    keep_start: int = field(default=0, compare=False)
 
 
 SIZES = {"mini": Architecture(256, 512), "paper": Architecture(400, 1152)}
+
+
+def check_keep_start(tokens: int, architecture: Architecture) -> None:
+    require(
+        0 <= tokens < architecture.max_len, f"keep_start must be from 0 to {architecture.max_len - 1}, not {tokens}."
+    )
 
 
 def architecture_of(size: str) -> Architecture:

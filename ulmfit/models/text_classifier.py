@@ -25,7 +25,12 @@ class DocumentEncoder(SentenceEncoder):
         """The states in each text's window, in the encoder's number format, and a mask that is true at padding."""
         ids, layers = ids.as_subclass(Tensor), self.module.layers()
         lengths, state = (ids != PAD_ID).sum(1).cpu().numpy(), self.module.zero_state(len(ids))
-        if ids.size(1) > self.max_len // self.bptt * self.bptt:
+        window, keep_start = self.max_len // self.bptt * self.bptt, self.module.architecture.keep_start
+        if ids.size(1) > window and keep_start:
+            skipped = np.maximum(lengths - window, 0)
+            columns = np.arange(window) + (np.arange(window) >= keep_start) * skipped[:, None]
+            ids, lengths = ids.gather(1, torch.from_numpy(columns).to(ids.device)), lengths - skipped
+        elif ids.size(1) > window:
             starts = self.window_starts(lengths)
             state = self.read_up_to(layers, ids, starts)
             # Shift each row to the left, so that its window comes first.
@@ -107,6 +112,7 @@ class TextClassifier(SequentialRNN):
         encoder = Encoder(vocabulary, architecture, dropouts, precision)
         head = Head(architecture, classes, dropouts.output_p)
         super().__init__(DocumentEncoder(architecture.bptt, encoder, PAD_ID, architecture.max_len), head)
+        self.classes = classes
 
     @property
     def encoder(self) -> Encoder:

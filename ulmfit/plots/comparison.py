@@ -8,12 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter, StrMethodFormatter
 
+from ulmfit.data.tables import SPLIT_WORDS
 from ulmfit.errors import require
 from ulmfit.plots.style import COLOURS, Look, figure_of, legend, literal, panels, series
 from ulmfit.plots.training import DRIFT
 
 POINTS: Look = {"linestyle": "", "markersize": 7}
-SPLIT_NAMES = {"valid": "validation", "test": "test"}
 
 
 def plot_recipes(table: pd.DataFrame, runs: pd.DataFrame, split: str, ax: Axes | None) -> Figure:
@@ -24,13 +24,13 @@ def plot_recipes(table: pd.DataFrame, runs: pd.DataFrame, split: str, ax: Axes |
     axes = panels(ax, len(tasks) + (len(apart) > 0), width=3.6, height=1.9 + 0.33 * len(places))
     for axis, (task, rows) in zip(axes, tasks, strict=False):
         _draw_recipes(axis, rows, runs[runs["task"] == task], places)
-        axis.set(title=literal(task), xlabel=f"{SPLIT_NAMES[split]} error, %")
+        axis.set(title=literal(task), xlabel=f"{SPLIT_WORDS[split]} error, %")
     if len(apart):
         for name, look in series(apart["paper_data"]).items():
             rows = apart[apart["paper_data"] == name]
             look |= {"marker": "v^<>sp"[len(axes[-1].lines) % 6], "label": f"paper, {name}"}
             axes[-1].plot(rows["paper"], rows["recipe"].map(places), **look | POINTS)
-        axes[-1].set(title="The paper's own model and splits", xlabel=f"{SPLIT_NAMES[split]} error, %")
+        axes[-1].set(title="The paper's own model and splits", xlabel=f"{SPLIT_WORDS[split]} error, %")
     for axis in axes:
         axis.set_yticks(list(places.values()), list(map(literal, places)) if axis is axes[0] else [""] * len(places))
         axis.set_ylim(0.4 - len(places), 0.6)
@@ -74,7 +74,7 @@ def plot_labels(runs: pd.DataFrame, split: str, ax: Axes | None) -> Figure:
     axes = _panels_for(runs, "data", ax)
     for axis, rows, look in _series_in(axes, runs, "data"):
         _draw_band(axis, rows.pivot_table(index="train_rows", columns="seed", values="error"), look)
-        axis.set(xscale="log", xlabel="labelled texts", ylabel=f"{SPLIT_NAMES[split]} error, %")
+        axis.set(xscale="log", xlabel="labelled texts", ylabel=f"{SPLIT_WORDS[split]} error, %")
         _plain_log_ticks(axis.xaxis)
     legend(*axes)
     return figure_of(axes)
@@ -87,7 +87,7 @@ def plot_time(runs: pd.DataFrame, split: str, ax: Axes | None) -> Figure:
         seconds, errors = rows["seconds"].mean(), rows["error"]
         axis.vlines(seconds, errors.min(), errors.max(), color=look["color"], linewidth=1)
         axis.plot(seconds, errors.mean(), **look | POINTS)
-        axis.set(xlabel="seconds a run", ylabel=f"{SPLIT_NAMES[split]} error, %")
+        axis.set(xlabel="seconds a run", ylabel=f"{SPLIT_WORDS[split]} error, %")
     for axis in axes:
         axis.set_xlim(0, axis.get_xlim()[1] * 1.05)
     legend(*axes)

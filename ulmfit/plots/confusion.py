@@ -6,10 +6,16 @@ from matplotlib.figure import Figure
 
 from ulmfit.plots.style import figure_of, panels
 
+MOST_CLASSES = 40
+
 
 def plot_confusion(counts: pd.DataFrame, title: str, ax: Axes | None) -> Figure:
+    if len(counts) > MOST_CLASSES:
+        title += f"\nThe {MOST_CLASSES} largest of {len(counts):,} classes"
+        smallest = counts.sum(axis=1).nsmallest(len(counts) - MOST_CLASSES).index
+        counts = counts.drop(index=smallest).drop(columns=smallest, errors="ignore")
     side = 3 + 0.45 * len(counts)
-    (axis,) = axes = panels(ax, 1, side - 1.6, side)
+    (axis,) = axes = panels(ax, 1, 1.4 + 0.45 * max(4, len(counts.columns)), side)
     # Colour goes by the share of each true class, so that a small class's mistakes show.
     shares = counts.div(counts.sum(axis=1).clip(lower=1), axis=0).to_numpy()
     axis.imshow(shares, cmap="Blues", vmin=0, vmax=1)
@@ -17,9 +23,8 @@ def plot_confusion(counts: pd.DataFrame, title: str, ax: Axes | None) -> Figure:
         for column, count in enumerate(values):
             colour = "white" if shares[row, column] > 0.5 else "black"
             axis.text(column, row, f"{count:,}", ha="center", va="center", color=colour)
-    ticks, names = range(len(counts)), list(counts.index)
-    axis.set_xticks(ticks, names, rotation=45, ha="right", parse_math=False)
-    axis.set_yticks(ticks, names, parse_math=False)
-    axis.set(xlabel="predicted", ylabel="true", title=title)
+    axis.set_xticks(range(len(counts.columns)), list(counts.columns), rotation=45, ha="right", parse_math=False)
+    axis.set_yticks(range(len(counts)), list(counts.index), parse_math=False)
+    axis.set(xlabel=counts.columns.name or "texts", ylabel=counts.index.name or "class", title=title)
     axis.grid(False)
     return figure_of(axes)

@@ -1,0 +1,42 @@
+"""Scoring a trained model on labelled data."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from ulmfit.data.dataset import LABELLED, TextData
+from ulmfit.data.labels import class_counts, folded, names_in, renamed
+from ulmfit.errors import require
+from ulmfit.progress import note, some
+from ulmfit.results import Scores
+
+if TYPE_CHECKING:
+    from ulmfit.classifier import Classifier
+
+
+def evaluate(model: "Classifier", data: TextData, split: str | None) -> Scores:
+    rows = _rows_to_score(data, split)
+    known = {folded(name): name for name in model.classes}
+    spellings = {name: known.get(folded(name), name) for name in class_counts(rows["label"])}
+    unknown = sorted(set(spellings.values()) - set(model.classes))
+    mismatch = f"{data.name} has labels that the model does not know: {some(unknown)}. It knows: {some(model.classes)}."
+    require(len(unknown) < len(spellings) or not unknown, mismatch)
+    for sentence in [*data.notes, *([f"{mismatch} Those rows count as mistakes."] if unknown else [])]:
+        note(sentence)
+
+    truth = [renamed(label, spellings) or () for label in rows["label"]]
+    answers = model.answers(rows["text"])
+    table = rows[["row", "text"]].assign(label=truth, predicted=answers.labels, confidence=answers.confidences)
+    wrong = [set(names_in(true)) != set(names_in(given)) for true, given in zip(truth, answers.labels, strict=True)]
+    mistakes = table[wrong].sort_values("confidence", ascending=False, kind="stable").set_index("row")
+    return replace(Scores.of(truth, answers.labels), mistakes=mistakes)
+
+
+def _rows_to_score(data: TextData, split: str | None) -> pd.DataFrame:
+    if split is None:
+        split = "test" if len(data.rows("test")) else "all" if data.valid_was_drawn else "valid"
+    require(split in (*LABELLED, "all"), f'There is no split "{split}" to score. Choose train, valid, test or all.')
+    rows = data.rows(*LABELLED) if split == "all" else data.rows(split)
+    require(len(rows), f'{data.name} has no labelled rows to score in "{split}".')
+    return rows
