@@ -1,5 +1,6 @@
 import pytest
 import torch
+from fastai.callback.schedule import ParamScheduler, SchedLin
 
 import ulmfit
 from ulmfit.preview import rehearse
@@ -34,3 +35,12 @@ def test_a_preview_of_a_recipe_is_what_train_does(learn, reviews, tiny):
 def test_a_preview_shows_the_learners_own_freezing(learn):
     learn.freeze_to(-2)
     assert {step.frozen for step in rehearse(learn, 1, 0.01, (), None).steps} == {("embedding", "lstm 1", "lstm 2")}
+
+
+def test_a_whole_recipe_gives_a_language_model_its_own_stage(lm):
+    assert {step.frozen for step in rehearse(lm, 1, 0.01, (), "ulmfit").steps} == {()}
+
+
+def test_a_preview_takes_fastais_scheduler_and_any_monitor(learn):
+    callbacks = [ParamScheduler({"lr": SchedLin(0.1, 0.2)}), ulmfit.ChainThaw(2, monitor="accuracy")]
+    assert rehearse(learn, 6, 0.01, callbacks, None).steps[0].rates["head"] == pytest.approx(0.1)

@@ -20,7 +20,7 @@ from ulmfit.errors import require
 from ulmfit.learners import check_sweep
 from ulmfit.recipes import Recipe, Stage
 from ulmfit.snapshot import restored
-from ulmfit.stages import stage_callbacks, stage_named
+from ulmfit.stages import stage_callbacks, stage_for
 from ulmfit.sweeps import Sweep
 
 METHODS = ("exponential", "linear")
@@ -47,7 +47,7 @@ def find_lr(
     """
     require(method in METHODS, f'There is no method "{method}". Choose {" or ".join(METHODS)}.')
     require(len(learn.dls.train), "The learner has no training batches to sweep with. Use a smaller batch size.")
-    callbacks = [*L(cbs), *(stage_callbacks(stage_named(recipe)) if recipe else [])]
+    callbacks = [*L(cbs), *(stage_callbacks(stage_for(learn, recipe)) if recipe else [])]
     return (_exponential if method == "exponential" else _linear)(learn, callbacks, start, end, steps)
 
 

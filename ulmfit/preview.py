@@ -7,6 +7,7 @@ from dataclasses import replace
 import torch
 from fastai.callback.core import Callback
 from fastai.callback.progress import ProgressCallback
+from fastai.callback.schedule import ParamScheduler
 from fastai.data.core import DataLoaders
 from fastai.learner import Learner
 from fastai.optimizer import SGD
@@ -16,10 +17,11 @@ from matplotlib.figure import Figure
 from torch import Tensor, nn
 
 from ulmfit.callbacks.base import Steering
+from ulmfit.callbacks.thawing import ChainThaw
 from ulmfit.callbacks.watching import RecordHistory
 from ulmfit.history import History
 from ulmfit.recipes import Recipe, Stage
-from ulmfit.stages import fit_stage, stage_named
+from ulmfit.stages import fit_stage, stage_for
 
 
 class StandIn(nn.Module):
@@ -63,6 +65,12 @@ def rehearse(
     stand_in.history = History()
     stand_in.remove_cb(ProgressCallback).add_cb(RecordHistory(getattr(learn, "stage", "training"), names))
 
-    stage = replace(stage_named(recipe or "full"), epochs=epochs, lr=lr, wd=0, monitor="valid_loss")
-    fit_stage(stand_in, stage, [copy(callback) for callback in [*learn.cbs, *L(cbs)] if isinstance(callback, Steering)])
+    stage = replace(stage_for(learn, recipe or "full"), epochs=epochs, lr=lr, wd=0, monitor="valid_loss")
+    callbacks = [
+        copy(callback) for callback in [*learn.cbs, *L(cbs)] if isinstance(callback, Steering | ParamScheduler)
+    ]
+    for callback in callbacks:
+        if isinstance(callback, ChainThaw):
+            callback.monitor = "valid_loss"  # The stand-in has no other score.
+    fit_stage(stand_in, stage, callbacks)
     return stand_in.history

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from fastai.callback.core import Callback
 from fastai.learner import Learner
+from fastai.text.learner import LMLearner
 
 from ulmfit.callbacks.best import KeepBest
 from ulmfit.callbacks.rates import CosineLR, CyclicalLR, DiscriminativeLR, SlantedTriangularLR
@@ -13,9 +14,11 @@ from ulmfit.recipes import Recipe, Stage
 SCHEDULES = {"stlr": SlantedTriangularLR, "cos": CosineLR, "clr": CyclicalLR}
 
 
-def stage_named(recipe: str | Stage | Recipe) -> Stage:
-    """A stage itself, or the classifier stage of a recipe or its name."""
-    return Recipe.named(recipe).classifier
+def stage_for(learn: Learner, recipe: str | Stage | Recipe) -> Stage:
+    """A stage itself or by name, or the one of a whole recipe that is for this kind of learner."""
+    whole = Recipe.named(recipe)
+    is_whole = isinstance(recipe, Recipe) or recipe == "ulmfit"
+    return whole.lm if is_whole and whole.lm and isinstance(learn, LMLearner) else whole.classifier
 
 
 def stage_callbacks(stage: Stage) -> list[Callback]:

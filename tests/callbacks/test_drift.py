@@ -26,3 +26,10 @@ def test_a_history_with_no_drift_says_how_to_get_it(learn):
     learn.fit(1, 0.01)
     with pytest.raises(ulmfit.UsageError, match="TrackDrift"):
         learn.history.plot_drift()
+
+
+def test_one_tracker_can_serve_two_learners_in_turn(learn, lm):
+    tracker = ulmfit.TrackDrift()
+    learn.fit(1, 0.01, cbs=tracker)
+    lm.fit(1, 0.0, cbs=tracker)
+    assert set(lm.history.drift()["drift"]) == {0}

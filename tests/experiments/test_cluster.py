@@ -70,6 +70,13 @@ def test_a_killed_worker_and_a_failed_run_lose_nothing_else(cluster, reviews, qu
     assert not [*Path("first").iterdir(), *Path("second").iterdir()]
 
 
+def test_a_cluster_with_no_worker_is_given_up_on(reviews, quick, monkeypatch):
+    monkeypatch.setattr("ulmfit.experiments.cluster.WAIT_SECONDS", 0.3)
+    empty = LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None, processes=False, protocol="tcp")
+    with empty, pytest.raises(ulmfit.UsageError, match="no worker"):
+        ulmfit.compare(reviews, "full", 1, scheduler=empty.scheduler_address, **quick)
+
+
 def test_an_address_with_no_scheduler_is_named(reviews, quick):
     with socket.socket() as silent, dask.config.set({"distributed.comm.timeouts.connect": "0.3s"}):
         silent.bind(("127.0.0.1", 0))

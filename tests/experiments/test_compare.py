@@ -149,6 +149,15 @@ def test_a_starting_point_is_known_by_its_weights_and_not_its_place(compare, fit
     assert len(fits) == 1
     compare("full", 1, pretrained=Path("other").rename("start"), lm="none")
     assert len(fits) == 2
+    compare("last", 1, pretrained=Path("moved").rename(Path("runs/start")), lm="none")
+    assert "not all start from the same weights of start" in repr(Comparison.load("runs"))
+
+
+def test_a_language_model_whose_weights_were_deleted_is_tuned_again(compare, fits):
+    compare("full", 1)
+    next(Path("runs").glob("language-models/*/*.safetensors")).unlink()
+    assert compare("last", 1).records
+    assert fits.count("language model") == 2
 
 
 @pytest.mark.parametrize("setting", ["lr", "lm_lr"])

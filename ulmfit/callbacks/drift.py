@@ -18,10 +18,12 @@ class TrackDrift(TrainingCallback):
 
     def __init__(self) -> None:
         self.origins: dict[str, list[tuple[nn.Parameter, Tensor]]] = {}
+        self.watched: nn.Module | None = None
         self.trained = False
 
     def before_train(self) -> None:
-        if not self.origins:
+        if self.watched is not self.learn.model:
+            self.watched, self.origins = self.learn.model, {}
             encoder = set(self.learn.model.encoder.parameters())
             for name, group in self.learn.model.layer_groups().items():
                 if pairs := [(param, param.detach().clone()) for param in group if param in encoder]:

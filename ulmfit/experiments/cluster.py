@@ -17,7 +17,8 @@ from ulmfit.experiments.plan import Run
 from ulmfit.progress import note
 
 RESOURCE = "ulmfit"
-LOST = "The dask scheduler has gone. The finished runs are recorded, and the same command does the rest."
+LOST = "The cluster has no scheduler or no worker. Finished runs are recorded, and the same command does the rest."
+WAIT_SECONDS = 1800
 # Workers may be threads of one process, where two runs at once would share a random state.
 ONE_AT_A_TIME = threading.Lock()
 
@@ -43,10 +44,8 @@ class Cluster:
             self.client = Client(address, set_as_default=False)
         except (OSError, ValueError) as error:
             raise UsageError(f"Cannot reach a dask scheduler at {address}. Start one with `dask scheduler`.") from error
-        if not self.client.nthreads():
-            note(f"Waiting for a worker. Start one with `dask worker {address}`.")
-            self.client.wait_for_workers(1)
         try:
+            self._addresses()
             self.client.register_plugin(OneJobEach())
         except (ImportError, RuntimeError) as error:
             self.close()
@@ -58,7 +57,10 @@ class Cluster:
 
     def attempt(self, work: Callable[[], Any]) -> Any:
         """What `work` returns, or the error that stopped it."""
-        return _result(self._submit(work))
+        future = self._submit(work)
+        while not future.done() and self._addresses():
+            time.sleep(0.1)
+        return _result(future)
 
     def outcomes(self, jobs: Jobs) -> Outcomes:
         """Each free worker is given a job by name. dask would count its threads as room, and leave others idle."""
@@ -74,9 +76,14 @@ class Cluster:
                     yield from jobs.finish(purpose, _result(future))
 
     def _addresses(self) -> list[str]:
+        """Those of the workers. If there are none, it waits for one."""
         try:
+            if not self.client.nthreads():
+                note(f"Waiting for a worker. Start one with `dask worker {self.client.scheduler.address}`.")
+                self.client.wait_for_workers(1, timeout=WAIT_SECONDS)
             return list(self.client.nthreads())
         except (OSError, RuntimeError) as error:
+            self.close()
             raise UsageError(LOST) from error
 
     def _submit(self, work: Callable[[], Any], address: str | None = None) -> Future:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ulmfit.data.dataset import TextData
 from ulmfit.data.loading import Source
-from ulmfit.data.objects import is_hugging_face
+from ulmfit.data.objects import is_hugging_face, is_sequence
 from ulmfit.errors import require
 from ulmfit.experiments.comparison import Comparison, check_view
 from ulmfit.experiments.grid import settle
@@ -75,7 +75,8 @@ def named_sources(data: Sources) -> dict[str, Source]:
     if isinstance(data, Mapping):
         named = {str(name): source for name, source in data.items()}
     else:
-        one = isinstance(data, str | os.PathLike | pd.DataFrame | TextData) or is_hugging_face(data)
+        pair = isinstance(data, tuple) and all(map(is_sequence, data)) and not any(map(is_hugging_face, data))
+        one = pair or isinstance(data, str | os.PathLike | pd.DataFrame | TextData) or is_hugging_face(data)
         sources: list[Any] = [data] if one else list(data)  # type: ignore[arg-type]
         paths = [_path(source, number) for number, source in enumerate(sources, start=1)]
         names = [Path(path).resolve().name for path in paths]
@@ -103,7 +104,11 @@ def _label_counts(labels: Any) -> list[int | None]:
 
 def _path(source: Source, number: int) -> str:
     name = source.name if isinstance(source, TextData) else source
-    return str(name) if isinstance(name, str | os.PathLike) and name != "the DataFrame" else f"table {number}"
+    return (
+        str(name)
+        if isinstance(name, str | os.PathLike) and name not in ("the DataFrame", "the data")
+        else f"table {number}"
+    )
 
 
 def _labelled(recipes: AnyRecipe | Iterable[AnyRecipe] | Mapping[str, AnyRecipe]) -> dict[str, AnyRecipe]:
@@ -120,7 +125,8 @@ def _with_settings(recipes: dict[str, AnyRecipe], settings: dict[str, Any], weig
     others = {title: Recipe.named(recipe, **settings) for title, recipe in recipes.items() if recipe != "scratch"}
     if len(others) == len(recipes):
         return others
-    size = _size(next(iter(others.values()), Recipe.named(**settings)), weights)
+    start = settings.get("pretrained") or "mini"
+    size = settings.get("size") or _size(next(iter(others.values()), Recipe(pretrained=start)), weights)
     unset = dict.fromkeys(("pretrained", "backward_pretrained", "lm"))
     scratch = Recipe.named("scratch", **settings | unset | {"size": size})
     return {title: others.get(title, scratch) for title in recipes}

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from ulmfit.data.tables import HELD_OUT
 from ulmfit.errors import require
 from ulmfit.experiments import tables
-from ulmfit.experiments.differences import check_comparable, differences
+from ulmfit.experiments.differences import check_comparable, differences, other_weights
 from ulmfit.experiments.folder import Missing, RunFolder
 from ulmfit.experiments.paper import EXPERIMENTS, Experiment
 from ulmfit.experiments.published import published_error
@@ -124,6 +124,7 @@ class Comparison:
     def caption(self) -> list[str]:
         """What a reader needs to be told about the table."""
         remarks = [self.experiment.remark] if self.experiment else differences(self.records, self.reference)
+        remarks += other_weights(self.records)
         failures = [f"{run.slot} failed. {run.error}" for run in self.failed]
         return [*(tables.explain(self._rows, self.split) if self.records else []), *remarks, *failures]
 

@@ -20,6 +20,19 @@ def check_comparable(records: list[Record]) -> None:
         require(len(different) == 1, f"These records hold {len(different)} versions of {name}. Keep them apart.")
 
 
+def other_weights(records: list[Record]) -> list[str]:
+    """A sentence for each name of a starting point that stands for different weights in different rows."""
+    meanings = defaultdict(set)
+    for record in records:
+        settings = record.setup.settings
+        if settings["pretrained"] != "none" and not settings["backward"]:
+            meanings[settings["pretrained"]].update(record.setup.weights_fingerprints[:1])
+    changed = [name for name, different in meanings.items() if len(different) > 1]
+    return [
+        f"These rows did not all start from the same weights of {name}. Run the older ones again." for name in changed
+    ]
+
+
 def differences(records: list[Record], reference: str) -> list[str]:
     """A sentence for each row whose settings differ from the reference's in more than its method."""
     setups = {(record.slot.task, record.slot.recipe): _flat(record.setup) for record in records}

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -53,8 +53,9 @@ class Grid:
         known = {record.key: record for folder in self.folders.values() for record in folder.everything()}
         names = {record.slot.data for record in known.values()}
         for run in self.outcomes:
-            if (run.slot.data in names or not by_name) and run.key in known:
-                self.outcomes[run] = known[run.key].in_slot(run.slot)
+            with suppress(UsageError):  # A run that cannot be set up has no record.
+                if (run.slot.data in names or not by_name) and run.key in known:
+                    self.outcomes[run] = known[run.key].in_slot(run.slot)
 
     def bring_up_to_date(self) -> None:
         for path, folder in self.folders.items():

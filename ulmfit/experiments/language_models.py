@@ -17,7 +17,7 @@ class LanguageModels:
     out: Path
 
     def __contains__(self, key: str) -> bool:
-        return (self.out / FOLDER / key).exists()
+        return all(any((self.out / FOLDER / key).glob(part)) for part in (storage.MANIFEST, "*.safetensors"))
 
     def __getitem__(self, key: str) -> Tuned:
         stored = storage.load(self.out / FOLDER / key)

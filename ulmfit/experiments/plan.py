@@ -1,5 +1,6 @@
 """The runs that a comparison asks for. Data and weights are read once, and only when a run needs them."""
 
+import json
 import os
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -87,7 +88,8 @@ class Row:
 
     @cached_property
     def setup(self) -> Setup:
-        return Setup(self.recipe.to_json(), self.task.data.fingerprint, [start.fingerprint for start in self.starts])
+        settings = json.loads(json.dumps(self.recipe.to_json()))  # As a record gives them back
+        return Setup(settings, self.task.data.fingerprint, [start.fingerprint for start in self.starts])
 
 
 @dataclass(frozen=True, eq=False)

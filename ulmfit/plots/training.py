@@ -14,7 +14,7 @@ from ulmfit.plots.style import COLOURS, Look, figure_of, legend, panels, series,
 
 LANE = 0.065  # The height of a group's strip of frozen spans, as a share of the panel's
 SCORE_NAMES = {"loss": "training loss (smoothed)", "valid_loss": "validation loss", "accuracy": "validation accuracy"}
-DRIFT = "drift, as a share of the starting weights' size"
+DRIFT = "drift from the starting weights"
 
 
 def plot_history(steps: pd.DataFrame, scores: pd.DataFrame) -> Figure:
