@@ -155,3 +155,13 @@ def test_a_bad_request_saves_no_model(settings, message):
     with pytest.raises(UsageError, match=message):
         ulmfit.pretrain(**{"corpus": "text.txt", "out": "lm", **settings})
     assert not Path("lm").exists()
+
+
+def test_it_can_go_on_from_an_earlier_model_and_add_words(reviews, tiny_backward):
+    ulmfit.pretrain(reviews, "adapted", pretrained=tiny_backward, lr=1e-9)
+    start, adapted = (storage.load(Path(folder)).members[0] for folder in (tiny_backward, "adapted"))
+    known = len(start.vocabulary)
+    assert (adapted.vocabulary.words[:known], adapted.vocabulary.backward) == (start.vocabulary.words, True)
+    assert "lovely" in adapted.vocabulary.words[known:]
+    for name, weights in start.weights.items():
+        torch.testing.assert_close(adapted.weights[name][: len(weights)], weights)

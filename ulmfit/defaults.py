@@ -9,7 +9,6 @@ from ulmfit.models.architecture import SIZES, Architecture, check_keep_start
 from ulmfit.recipes import Recipe, Stage
 from ulmfit.thawing import chain
 
-PRETRAINING_LR = {"mini": 6e-3, "paper": 3e-3}
 LM_DROPOUT = 0.25
 CLASSIFIER_DROPOUT = 0.5
 CROP = 144
@@ -27,6 +26,10 @@ class Amount:
     class_sizes: Collection[int] = ()
 
 
+def pretraining_lr(architecture: Architecture, trained: bool) -> float:
+    return (6e-3 if _is_small(architecture) else 3e-3) / (2 if trained else 1)
+
+
 def pretraining_batch_size(tokens: int) -> int:
     return 96 if tokens > 20_000_000 else lm_batch_size(tokens)
 
@@ -42,9 +45,13 @@ def batch_size(rows: int) -> int:
 def complete(recipe: Recipe, amount: Amount, architecture: Architecture) -> Recipe:
     """`recipe` with a number for every setting that it leaves open."""
     check_keep_start(recipe.classifier.keep_start or 0, architecture)
-    small = architecture.n_hid <= SIZES["mini"].n_hid
+    small = _is_small(architecture)
     lm = recipe.lm and _language_model(recipe.lm, amount, small)
     return replace(recipe, lm=lm, classifier=_classifier(recipe.classifier, amount, small))
+
+
+def _is_small(architecture: Architecture) -> bool:
+    return architecture.n_hid <= SIZES["mini"].n_hid
 
 
 def _language_model(stage: Stage, amount: Amount, small: bool) -> Stage:

@@ -1,4 +1,4 @@
-"""ULMFiT's first stage: a language model trained from scratch on a general corpus."""
+"""ULMFiT's first stage: a language model trained on a general corpus, from scratch or on from an earlier one."""
 
 import json
 import math
@@ -28,18 +28,19 @@ from ulmfit.data.corpus import Corpus
 from ulmfit.data.loading import Source
 from ulmfit.data.sources import corpus_sources
 from ulmfit.data.streams import VALID_BATCH_SIZE, StreamBatches
-from ulmfit.data.vocabulary import Vocabulary
 from ulmfit.distributed import joined, this_team
 from ulmfit.errors import require
 from ulmfit.metrics import Perplexity
-from ulmfit.models.architecture import Dropouts, architecture_of
+from ulmfit.models.architecture import Dropouts, size_of
 from ulmfit.models.hardware import check_precision, reuse_freed_memory
 from ulmfit.models.language_model import LanguageModel, NextWordLoss
-from ulmfit.models.network import Network
+from ulmfit.models.network import DECODER_BIAS, Network
 from ulmfit.optim import FusedAdam
 from ulmfit.progress import note
+from ulmfit.starting_points import Pretrained, starting_point
 
 CLIP = 0.5
+WORDS, NEW_WORDS = 30_000, 10_000
 
 
 @joined()
@@ -48,12 +49,13 @@ def pretrain(
     out: str | os.PathLike[str],
     *,
     valid: Source | None = None,
-    size: str = "mini",
-    backward: bool = False,
-    lang: str = "en",
+    pretrained: Pretrained = "none",
+    size: str | None = None,
+    backward: bool | None = None,
+    lang: str | None = None,
     epochs: float | None = None,
     minutes: float | None = None,
-    vocab_size: int = 30_000,
+    vocab_size: int | None = None,
     lr: float | None = None,
     batch_size: int | None = None,
     dropout: float | None = None,
@@ -62,6 +64,7 @@ def pretrain(
 ) -> dict[str, Any]:
     """Train a language model for `epochs` or `minutes`, whichever ends first, and save it in `out`.
 
+    It starts from `pretrained`, to whose words the corpus's most common are added, up to `vocab_size` in all.
     The same call resumes a run that was stopped. It returns the exact validation `perplexity`, the `tokens`
     trained on, and the settings used. Under `torchrun`, the processes share each batch.
     """
@@ -76,23 +79,19 @@ def pretrain(
     epochs = epochs or (None if minutes else 1)
     # Text that is seen once cannot be overfitted, so dropout would only slow the learning.
     dropout = dropout if dropout is not None else 0.5 if (epochs or 1) > 1 else 0
-    architecture, dropouts = architecture_of(size), Dropouts().scaled(dropout)
+    start, dropouts = starting_point(pretrained, size, backward, lang), Dropouts().scaled(dropout)
+    architecture, vocabulary = start.architecture, start.vocabulary
+    vocab_size = vocab_size or (len(vocabulary) + NEW_WORDS if start.weights else WORDS)
     check_precision(precision)
-    vocabulary = Vocabulary(backward=backward).for_language(lang)
     out = Path(out).expanduser()
     storage.check_destination(out, storage.LANGUAGE_MODEL)
     work = Path(f"{out.resolve()}.checkpoint")
     sources = corpus_sources(corpus, keep_held_out=False, ignore=[out, work])
     valid_sources = [] if valid is None else corpus_sources(valid, keep_held_out=True)
 
-    fixed: dict[str, Any] = {
-        "size": size,
-        "backward": backward,
-        "vocab_size": vocab_size,
-        "batch_size": batch_size,
-        "seed": seed,
-    }
-    fixed["lang"] = lang
+    fixed: dict[str, Any] = {"size": size_of(architecture), "backward": vocabulary.backward}
+    fixed |= {"lang": vocabulary.tokenizer.lang, "pretrained": start.fingerprint if start.weights else None}
+    fixed |= {"vocab_size": vocab_size, "batch_size": batch_size, "seed": seed}
     stamps = {"corpus": [source.stamp for source in sources], "valid": [source.stamp for source in valid_sources]}
     team = this_team()
     with team.leader_first():
@@ -104,13 +103,15 @@ def pretrain(
         text.train, batch_size or defaults.pretraining_batch_size(len(text.train)), architecture.bptt
     )
     require(batches.rows >= team.size, f"{team.size} processes cannot share a batch of {batches.rows} rows.")
-    lr = lr or defaults.PRETRAINING_LR[size]
+    lr = lr or defaults.pretraining_lr(architecture, bool(start.weights))
     budget = SpendBudget(len(batches) * (epochs or math.inf), 60 * (minutes or math.inf), checkpoint, team)
     with no_random(seed, reproducible=False):
         model = LanguageModel(text.vocabulary, architecture, dropouts, precision)
         # Starting from the word frequencies saves the steps that learning them would take.
         log_counts = torch.from_numpy(text.counts + 1.0).log()
         model[1].decoder.bias.data.copy_(log_counts - log_counts.mean())
+        if start.weights:
+            start.with_vocabulary(text.vocabulary).load_into(model, head=DECODER_BIAS in start.weights)
         learn = stream_learner(model, Repeated(batches, budget), text.valid, lr)
         guard = StopIfDiverged.language_model(len(text.vocabulary), "--lr")
         sharing = [ShareBatch(budget, seed)] if team.size > 1 else []

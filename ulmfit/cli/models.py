@@ -78,12 +78,13 @@ def pretrain(
     ],
     out: Annotated[Path, Option(help="The model folder. Checkpoints go beside it, in OUT.checkpoint.")],
     valid: Annotated[Path | None, Option(help="Text to measure perplexity on. By default, some is held out.")] = None,
-    size: Annotated[str, Option(help="mini or paper.")] = "mini",
-    backward: Annotated[bool, Option("--backward", help="Read right to left.")] = False,
-    lang: Annotated[str, Option(help=LANG_HELP)] = "en",
+    pretrained: Annotated[str, Option(help="none, or the model to go on from: mini, wt103 or a folder.")] = "none",
+    size: Annotated[str | None, Option(help="With --pretrained none: mini (the default) or paper.")] = None,
+    backward: Annotated[bool | None, Option("--backward", help="Read right to left.")] = None,
+    lang: Annotated[str | None, Option(help=LANG_HELP)] = None,
     epochs: Annotated[float | None, Option(help="Passes over the corpus: 1 if there is no other budget.")] = None,
     minutes: Annotated[float | None, Option(help="Minutes of training.")] = None,
-    vocab_size: Annotated[int, Option(help="The most words to keep.")] = 30_000,
+    vocab_size: Annotated[int | None, Option(help="The most words: 30,000, or 10,000 more than --pretrained.")] = None,
     lr: Annotated[float | None, Option(help="The peak rate.")] = None,
     batch_size: Annotated[int | None, Option(help="Rows in a batch.")] = None,
     dropout: Annotated[float | None, Option(help="Multiplies the paper's dropouts.")] = None,
@@ -91,7 +92,7 @@ def pretrain(
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Train a language model from scratch. If it is stopped, the same command resumes it.
+    """Train a language model on a corpus. If it is stopped, the same command resumes it.
 
     To share the work between GPUs or processes: torchrun --nproc-per-node 2 -m ulmfit pretrain ...
     """

@@ -16,7 +16,7 @@ from ulmfit.experiments.comparison import Comparison, check_view
 from ulmfit.experiments.grid import settle
 from ulmfit.experiments.plan import Row, Run, Task, Weights
 from ulmfit.experiments.records import Slot
-from ulmfit.models.architecture import SIZES
+from ulmfit.models.architecture import size_of
 from ulmfit.recipes import Recipe, Stage
 
 Sources: TypeAlias = Source | Iterable[Source] | Mapping[str, Source]
@@ -135,4 +135,4 @@ def _with_settings(recipes: dict[str, AnyRecipe], settings: dict[str, Any], weig
 def _size(recipe: Recipe, weights: Weights) -> str | None:
     if recipe.pretrained == "wt103":  # Known without the download, for the sake of a dry run
         return "paper"
-    return next((name for name, shape in SIZES.items() if shape == weights.of(recipe)[0].architecture), None)
+    return size_of(weights.of(recipe)[0].architecture)

@@ -29,6 +29,10 @@ def check_keep_start(tokens: int, architecture: Architecture) -> None:
     )
 
 
+def size_of(architecture: Architecture) -> str | None:
+    return next((name for name, shape in SIZES.items() if shape == architecture), None)
+
+
 def architecture_of(size: str) -> Architecture:
     require(size in SIZES, f'There is no size "{size}". Choose {" or ".join(SIZES)}.')
     return SIZES[size]
