@@ -112,7 +112,7 @@ def test_the_range_test_rises_linearly_and_scores_validation_data(learn, lm):
 
 def test_the_cyclical_bounds_are_where_the_score_starts_to_rise_and_where_it_stalls():
     accuracy = pd.Series([50, 50, 50, 53, 56, 59, 62, 65, 68, 71, 74, 77, 80, 83, 86, 89, 92, 92, 92, 70.0])
-    assert cyclical_bounds(pd.Series(np.arange(1.0, 21)), accuracy) == {"base": 4.25, "max": 17}
+    assert cyclical_bounds(pd.Series(np.arange(1.0, 21)), accuracy) == {"base": 4, "max": 16}
 
 
 @pytest.mark.parametrize(

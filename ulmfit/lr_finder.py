@@ -106,12 +106,12 @@ def _linear(
 def cyclical_bounds(rates: pd.Series, gains: pd.Series) -> dict[str, float]:
     """Smith's bounds: `base` where the score starts to rise, and `max` where it stalls.
 
-    Those are read as a tenth and nineteen twentieths of the smoothed rise. The base is at most a quarter of the
+    Those are read as a tenth and nine tenths of the smoothed rise. The base is at most a quarter of the
     maximum, which is Smith's rule of thumb, and serves when the score rises at once.
     """
     smooth = gains.rolling(3, center=True, min_periods=1).mean()
     rise = smooth - smooth.iloc[0]
-    base, peak = (float(rates[rise >= share * rise.max()].iloc[0]) for share in (0.1, 0.95))
+    base, peak = (float(rates[rise >= share * rise.max()].iloc[0]) for share in (0.1, 0.9))
     return {"base": min(base, peak / 4), "max": peak}
 
 

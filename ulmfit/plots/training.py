@@ -117,5 +117,8 @@ def _draw_rates(axis: Axes, stage: str, steps: pd.DataFrame, looks: dict[str, Lo
         shade: Look = {"baseline": bottom, "fill": True, "color": "0.78", "transform": place}
         axis.stairs(bottom + 0.88 * height * frozen, edges, label=None if lane else "frozen", **shade)
         axis.text(0.99, bottom + 0.42 * height, group, transform=axis.transAxes, ha="right", va="center", size="small")
-    axis.set_yticks([tick for tick in axis.get_yticks() if low <= tick <= high] or [peaks.max()])
+    if decades := [tick for tick in axis.get_yticks() if low <= tick <= high]:
+        axis.set_yticks(decades)
+    else:
+        axis.set_yticks([peaks.max()], [f"{peaks.max():.2g}"])
     axis.set_yticks([], minor=True)
