@@ -140,6 +140,11 @@ def test_text_that_the_english_model_does_not_know_is_refused_with_the_ways_that
     assert Classifier.load("model").members[0].encoder.vocabulary.tokenizer == ulmfit.Tokenizer("fa")
 
 
+def test_holding_back_random_layers_is_advised_against(reviews):
+    model = ulmfit.train(reviews, pretrained="none", lm="none", epochs=1, lr=1e-9)
+    assert "--recipe scratch" in model.report.advice[0]
+
+
 def test_a_language_has_its_own_tokenizer():
     assert ulmfit.Tokenizer("fr")("L'eau") == ["xxbos", "xxmaj", "l'", "eau"]
     assert ulmfit.Tokenizer("zh")("好看") == ["xxbos", "好", "看"]
@@ -153,6 +158,7 @@ def test_a_model_of_two_columns_finds_them_again_and_takes_a_plain_text_as_the_l
     blank = table.assign(subject="")
     assert model.predict_proba(blank).equals(model.predict_proba(blank["body"]))
     assert not model.predict_proba(table).equals(model.predict_proba(blank))
+    assert model.evaluate(table).mistakes["text"].str.fullmatch(r"case \d+ \| [a-z ]+").all()
     assert model.explain("a good film").pieces == ["a ", "good ", "film"]
     assert model.predict_proba(table[["body"]]).equals(model.predict_proba(blank))
     with pytest.raises(UsageError, match='reads "subject" and "body"'):

@@ -14,7 +14,9 @@ def advice(scores: Mapping[str, Mapping[str, Scores]], recipe: Recipe) -> Iterat
     behind = [SPLIT_WORDS[split] for split in ours if scores[TF_IDF][split].micro_f1 > ours[split].micro_f1]
     if behind:
         blend = [] if recipe.blend else ["--blend, which adds the TF-IDF model to this one"]
-        helps = [*blend, "more text of the same kind, given as --unlabelled FILE", "more labels"]
+        held_back = recipe.pretrained == "none" and (recipe.classifier.discr or recipe.classifier.thawing != "full")
+        scratch = ["--recipe scratch, since this one holds back layers that know nothing yet"] if held_back else []
+        helps = [*scratch, *blend, "more text of the same kind, given as --unlabelled FILE", "more labels"]
         yield (
             f"The TF-IDF baseline did better on the {' and '.join(behind)} texts. A small LSTM can lose to it when "
             f"labels are few, above all on long texts. What helps: {'; '.join(helps)}."

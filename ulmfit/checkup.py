@@ -9,7 +9,7 @@ from ulmfit.data.columns import Names
 from ulmfit.data.dataset import LABELLED, SPLITS, TextData
 from ulmfit.data.labels import class_counts, shown
 from ulmfit.data.loading import Source, load
-from ulmfit.data.tables import FIELD_MARKER, HELD_OUT
+from ulmfit.data.tables import FIELD_MARKER, HELD_OUT, readable
 from ulmfit.markup import one_line
 from ulmfit.progress import some
 from ulmfit.starting_points import Pretrained, coverage_problem, starting_point, transfer
@@ -96,7 +96,7 @@ def _equal_texts(data: TextData) -> list[dict[str, Any]]:
     return [
         {
             "rows": [row.row if isinstance(row.row, int) else str(row.row) for row in rows],
-            "text": one_line(rows[0].text, 60),
+            "text": one_line(readable(rows[0].text), 60),
             "labels": list(dict.fromkeys(shown(row.label) for row in rows if row.label is not None)),
             "splits": list(dict.fromkeys(row.split for row in rows)),
         }

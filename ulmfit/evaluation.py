@@ -7,6 +7,7 @@ import pandas as pd
 
 from ulmfit.data.dataset import LABELLED, TextData
 from ulmfit.data.labels import class_counts, folded, names_in, renamed
+from ulmfit.data.tables import readable
 from ulmfit.errors import require
 from ulmfit.progress import note, some
 from ulmfit.results import Scores
@@ -27,7 +28,8 @@ def evaluate(model: "Classifier", data: TextData, split: str | None) -> Scores:
 
     truth = [renamed(label, spellings) or () for label in rows["label"]]
     answers = model.answers(rows["text"])
-    table = rows[["row", "text"]].assign(label=truth, predicted=answers.labels, confidence=answers.confidences)
+    table = rows[["row"]].assign(text=rows["text"].map(readable), label=truth, predicted=answers.labels)
+    table["confidence"] = answers.confidences
     wrong = [set(names_in(true)) != set(names_in(given)) for true, given in zip(truth, answers.labels, strict=True)]
     mistakes = table[wrong].sort_values("confidence", ascending=False, kind="stable").set_index("row")
     return replace(Scores.of(truth, answers.labels), mistakes=mistakes)

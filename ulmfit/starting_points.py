@@ -97,8 +97,8 @@ def coverage_problem(pretrained: Pretrained, network: Network, data: TextData) -
         return None
     return (
         f"{pretrained} is English, and knows only {share:.0%} of this text's words, so it would make a poor model. "
-        "Train with --pretrained none --blend, or first make a language model with `ulmfit pretrain` on text in this "
-        "language. Give either the language's code, such as --lang fa."
+        "Train with --pretrained none --recipe scratch --blend, or first make a language model with `ulmfit pretrain` "
+        "on text in this language. Give either the language's code, such as --lang fa."
     )
 
 

@@ -60,6 +60,11 @@ def fields_of(text: str) -> list[str]:
     return FIELD_MARKER.split(text)[1:] if FIELD_MARKER.match(text) else [text]
 
 
+def readable(text: str) -> str:
+    """`text` for people, with bars in place of any field markers."""
+    return " | ".join(filter(None, map(str.strip, fields_of(text)))) if FIELD_MARKER.match(text) else text
+
+
 def joined_texts(table: pd.DataFrame, columns: list[Any], source: str) -> list[str]:
     return list(map(join_fields, zip(*(column_texts(table, column, source) for column in columns), strict=True)))
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ulmfit.data.cells import Row, is_blank, plain_name
 from ulmfit.data.labels import Label, shown
+from ulmfit.data.tables import readable
 from ulmfit.explanation import Explanation
 from ulmfit.markup import one_line
 from ulmfit.predictions.blocks import Block
@@ -58,7 +59,7 @@ def label_blocks(model: "Classifier", blocks: Iterable[Block], explain: bool) ->
             if text.strip():
                 probabilities = dict(zip(model.classes, chances, strict=True))
                 explanation = model.explain(text) if explain else None
-                yield Labelled(columns, row, text, label, confidence, probabilities, explanation)
+                yield Labelled(columns, row, readable(text), label, confidence, probabilities, explanation)
             else:
                 yield Labelled(columns, row, text, label[:0], None, {}, None)
 
