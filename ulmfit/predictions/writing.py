@@ -54,7 +54,7 @@ def write(out: Path, labelled: Iterator[Labelled], classes: list[str], separator
                 file.writelines(map(_json_line, labelled))
             else:
                 rows = _table(labelled, classes, separator, explained)
-                csv.writer(file).writerows([as_text(_text(cell)) for cell in row] for row in rows)
+                csv.writer(file).writerows(map(_csv_cell, row) for row in rows)
 
 
 def _json_line(item: Labelled) -> str:
@@ -73,6 +73,10 @@ def _table(labelled: Iterator[Labelled], classes: list[str], separator: str, exp
         yield [*item.cells(), shown(item.label, separator), *(p and round(p, 6) for p in chances), *reasons]
 
 
+def _csv_cell(cell: Any) -> Any:
+    return cell if type(cell) is float else as_text(_text(cell))
+
+
 def _text(cell: Any) -> str:
     return json.dumps(cell, ensure_ascii=False, default=str) if isinstance(cell, list | dict) else cell_text(cell)
 
@@ -87,8 +91,10 @@ def _write_workbook(path: Path, rows: Iterator[list[Any]]) -> None:
             return value
         text = NOT_IN_XML.sub(lambda found: f"_x{ord(found[0]):04X}_", _text(value))
         require(len(text) <= CELL_CHARACTERS, f"Row {number} has a text too long for Excel. Write .csv or .jsonl.")
+        if not text.startswith(("=", "#")):  # openpyxl takes these for a formula and an error.
+            return text
         cell = WriteOnlyCell(sheet, text)
-        cell.data_type = "s"  # Or else a text that starts with = would be a formula.
+        cell.data_type = "s"
         return cell
 
     book = Workbook(write_only=True)
