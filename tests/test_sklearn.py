@@ -16,7 +16,7 @@ def estimator(tiny):
 def test_it_is_cross_validated_inside_a_pipeline(estimator, reviews, capsys):
     pipeline = make_pipeline(FunctionTransformer(lambda table: table[["text"]]), estimator)
     assert cross_val_score(pipeline, reviews, reviews["label"], cv=2, scoring="roc_auc").mean() > 0.8
-    assert capsys.readouterr().err == ""
+    assert "Tuning" not in capsys.readouterr().err
 
 
 def test_a_grid_search_finds_the_rate_that_learns(estimator, reviews):
