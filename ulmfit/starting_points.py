@@ -92,8 +92,10 @@ class Coverage:
 
 def coverage_problem(pretrained: Pretrained, network: Network, data: TextData) -> str | None:
     """Why an English model will not do for these training texts, if it will not."""
+    if pretrained not in ("mini", "wt103") or not data.classes:
+        return None
     share = network.vocabulary.coverage(data.tokens(network.vocabulary.tokenizer, data.rows("train")))
-    if pretrained not in ("mini", "wt103") or share >= LEAST_COVERAGE or not data.classes:
+    if share >= LEAST_COVERAGE:
         return None
     return (
         f"{pretrained} is English, and knows only {share:.0%} of this text's words, so it would make a poor model. "

@@ -116,6 +116,11 @@ def test_a_folder_with_a_table_per_split(tmp_path):
     }
 
 
+def test_a_stray_zip_beside_the_tables_is_not_opened(tmp_path):
+    write_files(tmp_path / "d", {"train.csv": "text,label\na,x", "photos.zip": "not even a zip"})
+    assert "photos.zip" in ulmfit.load("d").notes[0]
+
+
 def test_a_test_table_with_no_label_column_is_given_none(tmp_path):
     write_files(tmp_path / "d", {"train.csv": "text,team\na,x\nb,y", "test.csv": "text,lang\nc,en\nd,en"})
     assert list(ulmfit.load("d").to_frame()["label"]) == ["x", "y"]

@@ -23,7 +23,7 @@ def file_examples(path: Path, asked: Layout = UNKNOWN, usual: Layout = UNKNOWN, 
 
 def folder_examples(folder: Path, asked: Layout, usual: Layout, split: str | None = None) -> Examples:
     """Tables such as `train.csv` and `test.csv` if the folder has them, and otherwise its text files."""
-    tables = [path for path in visible(folder) if file_format(path) in TABLE_FORMATS and split_named(path)]
+    tables = [path for path in visible(folder) if split_named(path) and file_format(path) in TABLE_FORMATS]
     if "train" in map(split_named, tables):
         return _split_tables(tables, asked, usual)
     files = [path for path in visible(folder, "**/*") if path.is_file()]

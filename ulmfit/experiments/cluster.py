@@ -78,10 +78,10 @@ class Cluster:
     def _addresses(self) -> list[str]:
         """Those of the workers. If there are none, it waits for one."""
         try:
-            if not self.client.nthreads():
+            while not (addresses := list(self.client.nthreads())):
                 note(f"Waiting for a worker. Start one with `dask worker {self.client.scheduler.address}`.")
                 self.client.wait_for_workers(1, timeout=WAIT_SECONDS)
-            return list(self.client.nthreads())
+            return addresses
         except (OSError, RuntimeError) as error:
             self.close()
             raise UsageError(LOST) from error
