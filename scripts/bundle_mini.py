@@ -7,17 +7,14 @@ import typer
 
 from ulmfit import storage
 from ulmfit.data.sources import FileTexts, read_texts
-from ulmfit.models.architecture import Dropouts
-from ulmfit.models.language_model import LanguageModel
 from ulmfit.pretraining import stream_learner
 
 
 def perplexity(folder: Path, text: Path) -> float:
     network = storage.load(folder).members[0]
-    model = LanguageModel(network.vocabulary, network.architecture, Dropouts())
-    network.load_into(model, head=True)
-    stream = np.concatenate(network.vocabulary.encode_texts(read_texts([FileTexts(text)])))
-    return stream_learner(model, None, stream).validate()[-1]
+    rows = network.vocabulary.encode_texts(read_texts([FileTexts(text)]))
+    stream = np.concatenate(rows[::-1] if network.vocabulary.backward else rows)
+    return stream_learner(network.language_model(), None, stream).validate()[-1]
 
 
 def main(pretrained: Path, texts: list[Path], out: Path = Path("data/mini")) -> None:

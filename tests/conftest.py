@@ -86,3 +86,11 @@ def server(monkeypatch):
     server = Server()
     yield server
     server.stop()
+
+
+@pytest.fixture(scope="session")
+def bert(tmp_path_factory):
+    """The folder of a very small, untrained BERT."""
+    import tiny_transformers
+
+    return tiny_transformers.save(tmp_path_factory.mktemp("models") / "bert", [*FILLER, *CUES["neg"], *CUES["pos"]])

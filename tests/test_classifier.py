@@ -85,7 +85,7 @@ def test_a_saved_model_predicts_the_same_whatever_versions_wrote_it(model):
     assert Classifier.load("model", "fp32").predict_proba(TEXTS).equals(model.predict_proba(TEXTS))
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_folder_in_each_format_still_predicts_the_same(version):
     folder = Path(__file__).parent / f"format-{version}"
     expected, model = pd.read_csv(folder / "expected.csv"), Classifier.load(folder / "model", "fp32")

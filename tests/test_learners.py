@@ -143,13 +143,13 @@ def test_encoder_files_open_in_stock_fastai_but_one_without_words_is_refused(lm,
         learn.load_encoder("theirs")
 
 
-def test_the_direction_cannot_be_mismatched(reviews, learn):
+def test_the_direction_cannot_be_mismatched(reviews, learn, tiny):
     backward = ulmfit.lm_learner(reviews, "none", backward=True)
     backward.save_encoder("backward")
     with pytest.raises(UsageError, match="reads backward"):
         learn.load_encoder("backward")
-    with pytest.raises(UsageError, match="mini reads forward"):
-        ulmfit.classifier_learner(reviews, backward=True)
+    with pytest.raises(UsageError, match="tiny reads forward"):
+        ulmfit.classifier_learner(reviews, tiny, backward=True)
     assert backward.predict("good film", 3).endswith("good film")
 
 

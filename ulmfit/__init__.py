@@ -10,29 +10,37 @@ from typing import Any
 __version__ = "0.1.0"
 
 _MODULES = {
+    "blanks": ["fill_mask"],
     "callbacks.best": ["KeepBest"],
     "callbacks.drift": ["TrackDrift"],
+    "callbacks.forcing": ["ScheduledSampling", "TrackFreeRun"],
     "callbacks.rates": ["CosineLR", "CyclicalLR", "DiscriminativeLR", "ScheduleLR", "SlantedTriangularLR"],
-    "callbacks.thawing": ["ChainThaw", "GradualUnfreeze", "TrainOnly"],
+    "callbacks.thawing": ["ChainThaw", "GradualUnfreeze", "SequentialUnfreeze", "TrainOnly"],
     "checkup": ["check"],
     "classifier": ["Classifier"],
+    "data.combining": ["combine"],
     "data.dataset": ["TextData"],
     "data.loading": ["load"],
     "data.tokenizer": ["Tokenizer"],
+    "embedding": ["embed"],
     "errors": ["DivergedError", "UsageError"],
     "experiments.compare": ["compare"],
     "experiments.comparison": ["Comparison"],
     "experiments.reproduce": ["reproduce", "reproduce_several"],
     "explanation": ["Explanation"],
     "factories": ["classifier_learner", "lm_learner"],
+    "generation": ["generate"],
     "history": ["History"],
+    "likelihood": ["perplexity"],
     "lr_finder": ["find_lr"],
+    "multitask": ["train_multitask"],
     "pretraining": ["pretrain"],
     "preview": ["preview_schedule"],
     "recipes": ["Recipe", "Stage"],
     "results": ["Report", "Scores"],
     "sweeps": ["Sweep"],
     "training": ["train"],
+    "transfer.domains": ["distance"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = sorted(_HOMES)

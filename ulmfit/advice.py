@@ -18,7 +18,7 @@ def advice(scores: Mapping[str, Mapping[str, Scores]], recipe: Recipe) -> Iterat
         scratch = ["--recipe scratch, since this one holds back layers that know nothing yet"] if held_back else []
         helps = [*scratch, *blend, "more text of the same kind, given as --unlabelled FILE", "more labels"]
         yield (
-            f"The TF-IDF baseline did better on the {' and '.join(behind)} texts. A small LSTM can lose to it when "
+            f"The TF-IDF baseline did better on the {' and '.join(behind)} texts. A network can lose to it when "
             f"labels are few, above all on long texts. What helps: {'; '.join(helps)}."
         )
     classes = ours["valid"].per_class

@@ -1,9 +1,8 @@
 """A trained classifier, ready to predict, be scored, and be saved."""
 
 import os
-import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -12,7 +11,7 @@ import pandas as pd
 
 from ulmfit import storage
 from ulmfit.baselines import WordModel, decision_for
-from ulmfit.data.cells import cell_text
+from ulmfit.data.cells import listed_texts
 from ulmfit.data.columns import Names
 from ulmfit.data.labels import Label, indicators
 from ulmfit.data.loading import Source, load
@@ -57,7 +56,7 @@ class Classifier:
         words: WordModel | None = None,
     ) -> None:
         self.classes, self.details, self.decision, self.words = classes, details, decision, words
-        self.members = [for_prediction(network, len(classes), precision) for network in members]
+        self.members = [for_prediction(replace(each, classes=tuple(classes)), classes, precision) for each in members]
         self.history: History | None = None
         self.report: Report | None = None
 
@@ -90,10 +89,14 @@ class Classifier:
         )
         return cls(stored.members, stored.classes, stored.details, precision, stored.decision, stored.words)
 
+    def networks(self) -> list[Network]:
+        return [Network.of(member) for member in self.members]
+
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a model folder. It replaces an earlier classifier there, but nothing else."""
-        networks = [Network.of(member) for member in self.members]
-        stored = storage.Stored(storage.CLASSIFIER, networks, self.classes, self.details, self.decision, self.words)
+        stored = storage.Stored(
+            storage.CLASSIFIER, self.networks(), self.classes, self.details, self.decision, self.words
+        )
         storage.save(Path(folder).expanduser(), stored)
 
     def predict(self, texts: Texts) -> Any:
@@ -147,9 +150,7 @@ class Classifier:
         """A model of several columns takes a plain text as the last of them."""
         if isinstance(texts, pd.DataFrame):
             texts = table_texts(texts, self.layout)
-        require(isinstance(texts, Iterable), f"Give a text, a list or a DataFrame, not a {type(texts).__name__}.")
-        strings = [cell_text(text, f"Text {i}") for i, text in enumerate([texts] if isinstance(texts, str) else texts)]
-        strings = [unicodedata.normalize("NFC", text) for text in strings]
+        strings = listed_texts(texts)
         if isinstance(columns := self.details["columns"][0], str):
             return strings
         blanks = [""] * (len(columns) - 1)

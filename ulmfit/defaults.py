@@ -5,8 +5,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ulmfit.models.architecture import SIZES, Architecture, check_keep_start
-from ulmfit.recipes import Recipe, Stage
+from ulmfit.models.architecture import SIZES, Architecture, Transformer, check_keep_start
+from ulmfit.recipes import ULMFIT_LM, PapersFactor, Recipe, Stage
 from ulmfit.thawing import chain
 
 LM_DROPOUT = 0.25
@@ -14,6 +14,7 @@ CLASSIFIER_DROPOUT = 0.5
 CROP = 144
 KEEP_START = 720  # Half of what is pooled
 FEW_EXAMPLES = 50
+MASKED_BATCH_SIZE = 32
 
 
 @dataclass(frozen=True)
@@ -42,12 +43,33 @@ def batch_size(rows: int) -> int:
     return _power_of_two(math.sqrt(rows) * 0.75, 8, 64)
 
 
-def complete(recipe: Recipe, amount: Amount, architecture: Architecture) -> Recipe:
-    """`recipe` with a number for every setting that it leaves open."""
+def for_learner(architecture: Architecture | Transformer, classifying: bool, **given: Any) -> dict[str, Any]:
+    """`given`, with what a learner that is built by hand gets for each None."""
+    usual: dict[str, float]
+    if isinstance(architecture, Transformer):
+        usual = {"dropout": 1, "alpha": 0, "beta": 0, "keep_start": architecture.max_len // 4}
+    else:
+        usual = {"dropout": CLASSIFIER_DROPOUT if classifying else LM_DROPOUT, "alpha": 2, "beta": 1, "keep_start": 0}
+    return {name: usual[name] if value is None else value for name, value in given.items()}
+
+
+def complete(recipe: Recipe, amount: Amount, architecture: Architecture | Transformer) -> Recipe:
+    """`recipe` with a number for every setting that it leaves open, but for the batch size of its `adapt` stage."""
     check_keep_start(recipe.classifier.keep_start or 0, architecture)
-    small = _is_small(architecture)
-    lm = recipe.lm and _language_model(recipe.lm, amount, small)
-    return replace(recipe, lm=lm, classifier=_classifier(recipe.classifier, amount, small))
+    adapt = None if recipe.adapt_on is None else recipe.adapt or ULMFIT_LM
+    if isinstance(architecture, Transformer):
+        lm, adapt = (stage and _masked_language_model(stage, architecture) for stage in (recipe.lm, adapt))
+        classifier = _transformer_classifier(recipe.classifier, amount, architecture)
+    else:
+        small = _is_small(architecture)
+        lm = recipe.lm and _language_model(recipe.lm, amount, small)
+        # A domain's corpus is taken to be large, and its batches are sized when it has been read.
+        adapt = adapt and replace(_language_model(adapt, Amount(0, 10**9, 0), small), batch_size=adapt.batch_size)
+        classifier = _classifier(recipe.classifier, amount, small)
+    # A class that is outnumbered is still learned if it has enough examples.
+    few = min(FEW_EXAMPLES, max(amount.class_sizes, default=0) / 4)
+    classifier = _fill(classifier, balance=0.5 if any(size < few for size in amount.class_sizes) else 0)
+    return replace(recipe, lm=lm, adapt=adapt, classifier=classifier, **recipe.open_settings())
 
 
 def _is_small(architecture: Architecture) -> bool:
@@ -73,13 +95,34 @@ def _classifier(stage: Stage, amount: Amount, small: bool) -> Stage:
     lr = (1e-2 if spares_body else 1e-3) * (2.5 if small else 1)
     size = min(stage.batch_size or batch_size(amount.rows), amount.rows)
     stage = _fill(stage, lr=lr, batch_size=size, dropout=dropout, word_dropout=0.2 * dropout, crop=0, alpha=2, beta=1)
-    # A class that is outnumbered is still learned if it has enough examples.
-    few = min(FEW_EXAMPLES, max(amount.class_sizes, default=0) / 4)
-    outnumbered = any(size < few for size in amount.class_sizes)
-    stage = _fill(stage, keep_start=KEEP_START, balance=0.5 if outnumbered else 0)
+    stage = _fill(stage, keep_start=KEEP_START)
     least = 4 if amount.rows < 100_000 else 2
     most = _within(200 / (amount.rows // size), 12, 50)
     return _with_epochs(stage, _within(3.5e6 / amount.classifier_tokens, least, most), groups=5)
+
+
+def _masked_language_model(stage: Stage, architecture: Transformer) -> Stage:
+    return _transformer(_fill(stage, batch_size=MASKED_BATCH_SIZE), architecture, epochs=1)
+
+
+def _transformer_classifier(stage: Stage, amount: Amount, architecture: Transformer) -> Stage:
+    length = min(architecture.max_len, amount.classifier_tokens / amount.rows)
+    size = min(stage.batch_size or min(batch_size(amount.rows), _power_of_two(2048 / length, 8, 32)), amount.rows)
+    stage = _fill(stage, batch_size=size, word_dropout=0, crop=0, keep_start=architecture.max_len // 4)
+    epochs = _within(200 / (amount.rows // size), 3 if amount.rows < 20_000 else 2, 10)
+    return _transformer(stage, architecture, epochs)
+
+
+def _transformer(stage: Stage, architecture: Transformer, epochs: int) -> Stage:
+    """A deeper or wider encoder gets a lower rate, and the paper's factor is spread over all its blocks."""
+    depth, groups = architecture.n_layers, architecture.n_layers + 2
+    if isinstance(stage.discr, PapersFactor):
+        stage = replace(stage, discr=round(stage.discr ** (1 / depth), 3))
+    rate = 1e-4 * (6 / depth) * (768 / architecture.width)  # 1e-4 for DistilBERT
+    lr = 1e-2 if stage.thawing == "last" else float(f"{rate if stage.discr else rate / 2:.2g}")
+    # The whole encoder is training by the middle of the fit.
+    every = round((stage.epochs or epochs) / 2 / (4 if stage.thawing == "seq" else groups - 1), 3)
+    return _with_epochs(_fill(stage, lr=lr, dropout=1, alpha=0, beta=0, every=every), epochs, groups)
 
 
 def _with_epochs(stage: Stage, epochs: int, groups: int) -> Stage:

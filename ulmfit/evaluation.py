@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def evaluate(model: "Classifier", data: TextData, split: str | None) -> Scores:
-    rows = _rows_to_score(data, split)
+    rows = rows_to_score(data, split, LABELLED)
     known = {folded(name): name for name in model.classes}
     spellings = {name: known.get(folded(name), name) for name in class_counts(rows["label"])}
     unknown = sorted(set(spellings.values()) - set(model.classes))
@@ -35,10 +35,12 @@ def evaluate(model: "Classifier", data: TextData, split: str | None) -> Scores:
     return replace(Scores.of(truth, answers.labels), mistakes=mistakes)
 
 
-def _rows_to_score(data: TextData, split: str | None) -> pd.DataFrame:
+def rows_to_score(data: TextData, split: str | None, everything: tuple[str, ...]) -> pd.DataFrame:
+    """`everything` holds the splits that `all` stands for."""
     if split is None:
         split = "test" if len(data.rows("test")) else "all" if data.valid_was_drawn else "valid"
     require(split in (*LABELLED, "all"), f'There is no split "{split}" to score. Choose train, valid, test or all.')
-    rows = data.rows(*LABELLED) if split == "all" else data.rows(split)
-    require(len(rows), f'{data.name} has no labelled rows to score in "{split}".')
+    rows = data.rows(*everything) if split == "all" else data.rows(split)
+    kind = "labelled rows" if everything == LABELLED else "rows"
+    require(len(rows), f'{data.name} has no {kind} to score in "{split}".')
     return rows

@@ -1,6 +1,6 @@
 """The record of a model's training, across all its fits and stages."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -30,6 +30,17 @@ class Epoch:
     step: int
     scores: dict[str, float]
     drift: dict[str, float] = field(default_factory=dict)  # From `TrackDrift`
+    free_run: list[float] = field(default_factory=list)  # From `TrackFreeRun`
+
+
+@dataclass(frozen=True)
+class Round:
+    """In a round of self-labelling, how many pseudo-labels one model was given, and their mean confidence."""
+
+    round: int
+    model: int
+    count: int
+    confidence: float | None
 
 
 @dataclass
@@ -38,12 +49,13 @@ class History:
 
     steps: list[Step] = field(default_factory=list)
     epochs: list[Epoch] = field(default_factory=list)
+    rounds: list[Round] = field(default_factory=list)
 
     def __repr__(self) -> str:
         return f"History of {len(self.epochs)} epochs and {len(self.steps):,} steps"
 
     def copy(self) -> "History":
-        return History(list(self.steps), list(self.epochs))
+        return History(list(self.steps), list(self.epochs), list(self.rounds))
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "History":
@@ -55,7 +67,7 @@ class History:
         """This history, and then that of another model, with `prefix` before the names of its stages."""
         steps = [replace(step, stage=prefix + step.stage) for step in other.steps]
         ends = [replace(end, stage=prefix + end.stage, step=len(self.steps) + end.step) for end in other.epochs]
-        return History(self.steps + steps, self.epochs + ends)
+        return History(self.steps + steps, self.epochs + ends, self.rounds + other.rounds)
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each group at each step."""
@@ -75,6 +87,10 @@ class History:
         """A row for each group at the end of each epoch that `TrackDrift` watched."""
         rows = [(end.stage, end.epoch, end.step, *moved) for end in self.epochs for moved in end.drift.items()]
         return pd.DataFrame(rows, columns=["stage", "epoch", "step", "group", "drift"])
+
+    def pseudo_labels(self) -> pd.DataFrame:
+        """A row for each model in each round of self-labelling."""
+        return pd.DataFrame(map(asdict, self.rounds), columns=["round", "model", "count", "confidence"])
 
     def plot(self) -> "Figure":
         """A column for each stage: each group's rate and frozen spans, the losses, and the metrics."""

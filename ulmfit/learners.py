@@ -1,29 +1,33 @@
-"""fastai's two text learners, mended where they would load the wrong weights or lose time."""
+"""fastai's text learners, mended where they would load the wrong weights or lose time."""
 
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any, Self
 
 import fastai.callback.all  # noqa: F401  (It adds fit_one_cycle, lr_find and summary to Learner.)
 import pandas as pd
 import torch
+from fastai.data.core import DataLoaders
 from fastai.learner import Learner
 from fastai.text.core import BOS
-from fastai.text.learner import LMLearner, TextLearner, decode_spec_tokens
+from fastai.text.learner import LMLearner, TextLearner
 from fastcore.xtras import join_path_file
 from torch import Tensor, nn
 
 from ulmfit.callbacks.watching import PlainLosses, RecordHistory
-from ulmfit.data.batches import TextLoaders
-from ulmfit.data.vocabulary import PAD_ID, UNKNOWN_ID, Vocabulary
+from ulmfit.data.detokenizer import unmarked
+from ulmfit.data.vocabulary import PAD_ID, UNKNOWN_ID, Coverage
+from ulmfit.decoding import Reader, Rules, pick, sample
 from ulmfit.errors import require
 from ulmfit.history import History
 from ulmfit.models.hardware import reuse_freed_memory
 from ulmfit.models.network import Network, stored_once
-from ulmfit.optim import FusedAdam
-from ulmfit.starting_points import Coverage, starting_point
+from ulmfit.models.transformer import TransformerEncoder
+from ulmfit.optim import FusedAdam, transformer_adam
 
 SHORTEST_SWEEP = 20
+LANGUAGE_MODEL, CLASSIFIER = "language model", "classifier"  # The names of the stages in a history
 
 
 def check_sweep(steps: int) -> None:
@@ -37,14 +41,17 @@ def split_groups(model: Any) -> list[list[nn.Parameter]]:
 class UlmfitLearner(TextLearner):
     """A fastai `TextLearner` with named layer `groups`, a `history` and its vocabulary's `coverage`."""
 
-    stage = ""
+    stage = LANGUAGE_MODEL
     model_dir: str
 
-    def __init__(self, dls: TextLoaders, model: Any, coverage: Coverage, history: History, **options: Any) -> None:
+    def __init__(self, dls: DataLoaders, model: Any, coverage: Coverage, history: History, **options: Any) -> None:
         reuse_freed_memory()
-        super().__init__(dls, model.to(dls.device), splitter=split_groups, **{"opt_func": FusedAdam, **options})
+        usual: dict[str, Any] = {"opt_func": FusedAdam}
+        if isinstance(model.encoder, TransformerEncoder):  # fastai would keep training a frozen block's norm layers.
+            usual = {"opt_func": transformer_adam, "train_bn": False, "moms": (0.95, 0.85, 0.95), "lr": 5e-5}
+        super().__init__(dls, model.to(dls.device), splitter=split_groups, **usual | options)
         self.groups, self.coverage, self.history = list(model.layer_groups()), coverage, history
-        self.add_cbs([PlainLosses(), RecordHistory(self.stage, self.groups)])
+        self.add_cbs([PlainLosses(), RecordHistory(self.groups)])
 
     # The text learner's own `load` can run code from the file, and ignores `with_opt`.
     load = Learner.load
@@ -53,14 +60,21 @@ class UlmfitLearner(TextLearner):
         """Load what `save_encoder` wrote, matching word vectors by word, and freeze all but the top group."""
         path = join_path_file(file, self.path / self.model_dir, ext=".pth")
         require(path.is_file(), f"There is no encoder at {path}. Write one with save_encoder.")
-        saved = torch.load(path, map_location="cpu", weights_only=True)
+        saved, own = torch.load(path, map_location="cpu", weights_only=True), Network.of(self.model)
         words = getattr(saved, "_metadata", {}).get("", {})
-        require("vocabulary" in words, f"{path} has no vocabulary with it. Save it from one of ulmfit's learners.")
-        encoder = self.model.encoder
+        require(
+            own.vocabulary.to_json().keys() <= words.keys(),
+            f"{path} has no vocabulary for this kind of encoder. Save it from one of ulmfit's learners.",
+        )
+        vocabulary = own.vocabulary.from_json(words)
+        require(
+            vocabulary.backward == own.vocabulary.backward,
+            f"The encoder in {path} reads {vocabulary.direction}, and cannot be turned round.",
+        )
         weights = stored_once({f"0.{name}": tensor for name, tensor in saved.items()})
-        network = Network(encoder.architecture, Vocabulary.from_json(words), weights)
-        network = starting_point(network, backward=encoder.vocabulary.backward)
-        network.with_vocabulary(encoder.vocabulary).load_into(self.model, head=False)
+        replace(own, vocabulary=vocabulary, weights=weights).with_vocabulary(own.vocabulary).load_into(
+            self.model, False
+        )
         self.freeze()
         return self
 
@@ -78,21 +92,20 @@ class UlmfitLearner(TextLearner):
 class ClassifierLearner(UlmfitLearner):
     """What `classifier_learner` returns."""
 
-    stage = "classifier"
+    stage = CLASSIFIER
 
 
 class LanguageModelLearner(UlmfitLearner, LMLearner):
-    """What `lm_learner` returns."""
-
-    stage = "language model"
+    """What `lm_learner` returns for an LSTM."""
 
     def get_preds(self, *args: Any, **options: Any) -> tuple[Tensor, ...]:
         # Rows here are stretches of one stream, so there is no order of texts to restore.
         return Learner.get_preds(self, *args, **options | {"concat_dim": 1, "reorder": False})
 
+    @torch.no_grad()
     def next_words(self, text: str, n: int = 5) -> pd.Series:
         """The `n` tokens likeliest to follow `text`, with their probabilities. A backward model's come before it."""
-        probabilities = self._read(self._start(text)).softmax(0)
+        probabilities = self._after(text)[0].log_probabilities()[0].exp()
         probabilities[UNKNOWN_ID] = 0
         top = probabilities.topk(n)
         words = [self.model.encoder.vocabulary.words[i] for i in top.indices.tolist()]
@@ -106,30 +119,23 @@ class LanguageModelLearner(UlmfitLearner, LMLearner):
         temperature: float = 1.0,
         min_p: float | None = None,
         no_bar: bool = False,
-        decoder: Callable[[list[str]], list[str]] = decode_spec_tokens,
+        decoder: Callable[[list[str]], Iterable[str]] = unmarked,
     ) -> str:
-        """`text` and `n_words` sampled tokens, as in fastai, but with each token read once."""
+        """`text` and `n_words` sampled tokens, as in fastai, but with each token read once. See also `generate`."""
         require(temperature > 0, f"temperature must be above 0, not {temperature}.")
-        ids = self._start(text)
-        for drawn in range(n_words):
-            scores = self._read(ids[-1:] if drawn else ids)
-            scores[[PAD_ID, UNKNOWN_ID] if no_unk else [PAD_ID]] = -torch.inf
-            scores[(scores.softmax(0) < (min_p or 0)) & (scores < scores.max())] = -torch.inf
-            ids.append(int(torch.multinomial((scores / temperature).softmax(0), 1)))
+
+        def choose(scores: Tensor) -> int:
+            unlikely = (scores.softmax(0) < (min_p or 0)) & (scores < scores.max())
+            return pick(scores.masked_fill(unlikely, -torch.inf), temperature)
+
+        reader, ids = self._after(text)
+        ids += sample(reader, Rules(n_words, [PAD_ID, UNKNOWN_ID] if no_unk else [PAD_ID]), choose).ids
         vocabulary = self.model.encoder.vocabulary
         tokens = [vocabulary.words[i] for i in (reversed(ids) if vocabulary.backward else ids)]
         return " ".join(decoder([token for token in tokens if token != BOS]))
 
-    def _start(self, text: str) -> list[int]:
-        """Forget what was read before, and encode a prompt."""
-        self.model.eval().reset()
-        vocabulary = self.model.encoder.vocabulary
-        ids = vocabulary.encode_texts([text])[0].tolist()
-        # Read backward, a text ends with `xxbos`, and a prompt is a text that has not ended.
-        return ids[-1:] + ids[:-1] if vocabulary.backward else ids
-
     @torch.no_grad()
-    def _read(self, ids: list[int]) -> Tensor:
-        """Read on through `ids`, and score every word as the next."""
-        states = self.model.encoder(torch.tensor([ids], device=self.dls.device))
-        return self.model[1](states[:, -1:])[0].flatten().cpu()
+    def _after(self, text: str) -> tuple[Reader, list[int]]:
+        reader, ids = Reader(self.model.eval()), self.model.encoder.vocabulary.encode_starts([text])[0].tolist()
+        reader.read(torch.tensor([ids]))
+        return reader, ids

@@ -5,11 +5,21 @@ import torch
 from fastai.losses import BaseLoss, BCEWithLogitsLossFlat, CrossEntropyLossFlat
 from fastai.torch_core import default_device
 
+from ulmfit.data.dataset import TextData
+from ulmfit.data.labels import class_counts
 
-def classifier_loss(counts: np.ndarray, balance: float, multi_label: bool) -> BaseLoss:
-    """Cross-entropy, or one yes-or-no question for each class. A class weighs its rarity to the power `balance`."""
-    weights = torch.tensor((counts.max() / counts) ** balance, dtype=torch.float32, device=default_device())
-    if not multi_label:
+
+def class_weights(data: TextData, balance: float) -> np.ndarray:
+    """Each class's rarity to the power `balance`."""
+    seen = class_counts(data.training_rows()["label"])
+    counts = np.array([max(1, seen[name]) for name in data.classes])
+    return (counts.max() / counts) ** balance
+
+
+def classifier_loss(data: TextData, balance: float) -> BaseLoss:
+    """Cross-entropy, or one yes-or-no question for each class."""
+    weights = torch.tensor(class_weights(data, balance), dtype=torch.float32, device=default_device())
+    if not data.multi_label:
         return CrossEntropyLossFlat(weight=weights if balance else None)
     # The sum over the classes, and not their mean, which AR and TAR would outweigh when there are many.
     return BCEWithLogitsLossFlat(weight=torch.full_like(weights, len(weights)), pos_weight=weights, flatten=False)

@@ -18,6 +18,7 @@ from ulmfit.callbacks.thawing import Thawing
 from ulmfit.callbacks.watching import StopIfDiverged
 from ulmfit.errors import require
 from ulmfit.learners import check_sweep
+from ulmfit.models.transformer import TransformerEncoder
 from ulmfit.recipes import Recipe, Stage
 from ulmfit.snapshot import restored
 from ulmfit.stages import stage_callbacks, stage_for
@@ -55,9 +56,10 @@ def automatic_rate(learn: Learner, stage: Stage) -> float:
     """The rate that `lr="auto"` stands for: a tenth of that at which the loss leaves its floor."""
     callbacks = stage_callbacks(stage)
     phases = [callbacks]
-    if stage.thawing in ("freez", "chain-thaw"):  # One rate serves the head alone and, later, every layer.
+    if stage.thawing in ("freez", "seq", "chain-thaw"):  # One rate serves the head alone and, later, every layer.
         phases.append([callback for callback in callbacks if not isinstance(callback, Thawing)])
-    edge = min(floor_edge(find_lr(learn, phase, start=1e-4, steps=70).curve) for phase in phases)
+    start, steps = (1e-6, 98) if isinstance(learn.model.encoder, TransformerEncoder) else (1e-4, 70)
+    edge = min(floor_edge(find_lr(learn, phase, start=start, steps=steps).curve) for phase in phases)
     return edge / (10 if stage.schedule else 20)  # A schedule averages about half of its peak.
 
 

@@ -61,3 +61,8 @@ class FusedAdam(Optimizer):
             eps=float(hypers["eps"]),
             maximize=False,
         )
+
+
+def transformer_adam(params: Iterable[Any], lr: Any, **options: float) -> FusedAdam:
+    """With the momentum and the epsilon that BERT was trained with."""
+    return FusedAdam(params, lr, **{"mom": 0.9, "eps": 1e-6} | options)

@@ -34,10 +34,10 @@ from ulmfit.metrics import Perplexity
 from ulmfit.models.architecture import Dropouts, size_of
 from ulmfit.models.hardware import check_precision, reuse_freed_memory
 from ulmfit.models.language_model import LanguageModel, NextWordLoss
-from ulmfit.models.network import DECODER_BIAS, Network
+from ulmfit.models.network import Network
 from ulmfit.optim import FusedAdam
 from ulmfit.progress import note
-from ulmfit.starting_points import Pretrained, starting_point
+from ulmfit.starting_points import Pretrained, lstm_only, starting_point
 
 CLIP = 0.5
 WORDS, NEW_WORDS = 30_000, 10_000
@@ -79,7 +79,8 @@ def pretrain(
     epochs = epochs or (None if minutes else 1)
     # Text that is seen once cannot be overfitted, so dropout would only slow the learning.
     dropout = dropout if dropout is not None else 0.5 if (epochs or 1) > 1 else 0
-    start, dropouts = starting_point(pretrained, size, backward, lang), Dropouts().scaled(dropout)
+    advice = "To adapt a transformer, give the corpus to `ulmfit train` as --adapt-on."
+    start, dropouts = lstm_only(starting_point(pretrained, size, backward, lang), advice), Dropouts().scaled(dropout)
     architecture, vocabulary = start.architecture, start.vocabulary
     vocab_size = vocab_size or (len(vocabulary) + NEW_WORDS if start.weights else WORDS)
     check_precision(precision)
@@ -110,8 +111,7 @@ def pretrain(
         # Starting from the word frequencies saves the steps that learning them would take.
         log_counts = torch.from_numpy(text.counts + 1.0).log()
         model[1].decoder.bias.data.copy_(log_counts - log_counts.mean())
-        if start.weights:
-            start.with_vocabulary(text.vocabulary).load_into(model, head=DECODER_BIAS in start.weights)
+        start.with_vocabulary(text.vocabulary).load_into(model, head=start.predicts_words)
         learn = stream_learner(model, Repeated(batches, budget), text.valid, lr)
         guard = StopIfDiverged.language_model(len(text.vocabulary), "--lr")
         sharing = [ShareBatch(budget, seed)] if team.size > 1 else []

@@ -62,10 +62,10 @@ def rehearse(
     dls._device = torch.device("cpu")  # The public setter expects fastai's own loaders.
     names = vars(learn).get("groups") or [f"group {number}" for number in range(1, len(groups) + 1)]
     stand_in = Learner(dls, model, lambda total, _: total, SGD, splitter=StandIn.groups)
-    stand_in.history = History()
-    stand_in.remove_cb(ProgressCallback).add_cb(RecordHistory(getattr(learn, "stage", "training"), names))
+    stand_in.history, stand_in.stage = History(), getattr(learn, "stage", "training")
+    stand_in.remove_cb(ProgressCallback).add_cb(RecordHistory(names))
 
-    stage = replace(stage_for(learn, recipe or "full"), epochs=epochs, lr=lr, wd=0, monitor="valid_loss")
+    stage = replace(stage_for(learn, recipe or "full"), epochs=epochs, lr=lr, wd=0, monitor="valid_loss", forcing=None)
     callbacks = [
         copy(callback) for callback in [*learn.cbs, *L(cbs)] if isinstance(callback, Steering | ParamScheduler)
     ]

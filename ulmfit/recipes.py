@@ -1,26 +1,30 @@
 """Recipes: all that defines a run but the data and the seed."""
 
-import math
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 
-from ulmfit.errors import UsageError, did_you_mean, require
+from ulmfit.errors import UsageError, did_you_mean, is_count, is_positive, require
+from ulmfit.schedules import DECAYS
+from ulmfit.transfer_settings import TransferSettings
 
-THAWINGS = ("full", "last", "freez", "chain-thaw")
+THAWINGS = ("full", "last", "freez", "chain-thaw", "seq")
 SCHEDULES = ("stlr", "cos", "clr", "one-cycle")
-NAME = re.compile(rf"({'|'.join(THAWINGS)})(\+discr)?(?:\+({'|'.join(SCHEDULES)}))?")
+NAME = re.compile(rf"({'|'.join(THAWINGS)})(\+discr)?(?:\+({'|'.join(SCHEDULES)}))?|features")
 MONITORS = ("valid_loss", "accuracy")
+FIXED_FORCINGS = {"teacher": 1, "free": 0}  # The share of true words among a language model's inputs
+SOURCES = ("adapt_on", "tasks")  # The settings that hold data
 GRAMMAR = (
     f"Join with + one of {', '.join(THAWINGS)}; then discr if you want it; then at most one of {', '.join(SCHEDULES)}."
 )
 
 
-def _positive(value: Any) -> bool:
-    return isinstance(value, int | float) and 0 < value < math.inf
+class PapersFactor(float):
+    """The 2.6 that `discr` in a name stands for. Unlike a 2.6 that was asked for, a deeper encoder may soften it."""
 
 
 def check_dropout(factor: float, words: float | None) -> None:
@@ -54,37 +58,43 @@ class Stage:
     body_scale: float = 1  # Scales chain-thaw's rate after the first phase
     keep_start: int | None = None  # A classifier reads this many tokens of a very long text, and then skips to its end.
     balance: float | None = None  # A classifier's rows all count the same at 0, and its classes do at 1.
+    aux_lm: float | None = None  # The first weight of a language model's loss beside a classifier's. None has none.
+    forcing: str | None = None  # A language model's inputs: teacher, free, or the decay of scheduled sampling
 
     def __post_init__(self) -> None:
         require(NAME.fullmatch(self.name), f'There is no stage "{self.name}". {GRAMMAR}')
         for name in ("epochs", "batch_size", "patience"):
             count = getattr(self, name)
-            require(
-                count is None or (isinstance(count, int) and count >= 1), f"{name} must be 1 or more, not {count!r}."
-            )
+            require(count is None or is_count(count), f"{name} must be 1 or more, not {count!r}.")
         for name in ("discr", "every", "body_scale"):
             value = getattr(self, name)
-            require(value is None or _positive(value), f"{name} must be a number above 0, not {value!r}.")
+            require(value is None or is_positive(value), f"{name} must be a number above 0, not {value!r}.")
         require(
-            self.lr in (None, "auto") or (self.rates and all(map(_positive, self.rates))),
+            self.lr in (None, "auto") or (self.rates and all(map(is_positive, self.rates))),
             f'lr must be a number above 0, several of them, or "auto", not {self.lr!r}.',
         )
         require(self.monitor in MONITORS, f'monitor must be {" or ".join(MONITORS)}, not "{self.monitor}".')
-        for name in ("crop", "alpha", "beta", "wd"):
+        for name in ("crop", "alpha", "beta", "wd", "aux_lm"):
             require((getattr(self, name) or 0) >= 0, f"{name} cannot be negative.")
         require(0 <= (self.balance or 0) <= 1, f"balance must be from 0 to 1, not {self.balance}.")
+        forcings = (*FIXED_FORCINGS, *DECAYS)
+        require(self.forcing in (None, *forcings), f'forcing is one of {", ".join(forcings)}, not "{self.forcing}".')
         check_dropout(self.dropout or 0, self.word_dropout)
 
     @classmethod
     def named(cls, name: str) -> "Stage":
         """The stage called, for instance, `freez+discr+stlr`."""
         if not (match := NAME.fullmatch(name)):
-            raise UsageError(f'There is no recipe "{name}".{did_you_mean(name, ("ulmfit", "scratch"))} {GRAMMAR}')
+            raise UsageError(
+                f'There is no recipe "{name}".{did_you_mean(name, ("ulmfit", "scratch", *WITHOUT_LM))} {GRAMMAR}'
+            )
         thawing, discr, schedule = match.groups()
-        return cls(thawing, 2.6 if discr else None, schedule)
+        return cls(thawing or name, PapersFactor(2.6) if discr else None, schedule)
 
     @property
     def name(self) -> str:
+        if self.thawing == "features":  # One convex fit, which has no rates
+            return self.thawing
         return "+".join(filter(None, [self.thawing, "discr" if self.discr else None, self.schedule]))
 
     @property
@@ -94,10 +104,12 @@ class Stage:
 
 
 ULMFIT_LM, ULMFIT_CLASSIFIER = Stage.named("full+discr+stlr"), Stage.named("freez+discr+stlr")
+# The recipes that leave out the language-model stage
+WITHOUT_LM = {"features": Stage("features"), "siatl": replace(Stage.named("seq+discr+stlr"), aux_lm=0.2)}
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Recipe(TransferSettings):
     """A starting point, a language-model stage or none, and a classifier stage. The defaults are ULMFiT."""
 
     classifier: Stage = ULMFIT_CLASSIFIER
@@ -113,15 +125,35 @@ class Recipe:
     lang: str | None = None  # The tokenizer's language, if not the starting point's
     blend: bool = False  # Add a TF-IDF model to the networks.
     calibrate: bool = True
+    adapt: Stage | None = None  # How the language model is tuned on `adapt_on`
 
     def __post_init__(self) -> None:
-        stages = isinstance(self.classifier, Stage) and isinstance(self.lm, Stage | None)
+        super().__post_init__()
+        lm_stages = [stage for stage in (self.lm, self.adapt) if stage is not None]
+        stages = all(isinstance(stage, Stage) for stage in (self.classifier, *lm_stages))
         require(stages, 'A Recipe is made of Stage objects. To use names, write Recipe.named("full", lm="none").')
         check_classifier_batch(self.classifier.batch_size or 2)
-        require(not self.lm or self.lm.monitor == "valid_loss", "A language model can monitor only its valid_loss.")
-        require(not (self.bidirectional and self.backward), "Give --bidirectional or --backward, not both.")
-        require(self.bidirectional or self.backward_pretrained is None, "--backward-pretrained needs --bidirectional.")
+        for stage in lm_stages:
+            require(stage.monitor == "valid_loss", "A language model can monitor only its valid_loss.")
+            require(stage.thawing != "features" and not stage.aux_lm, "features and aux_lm are for a classifier.")
+        require(not self.classifier.forcing, "forcing is for a language model. Give lm_forcing.")
+        require(self.adapt is None or self.adapt_on is not None, "The adapt_ settings need --adapt-on.")
+        require(
+            self.tasks is None or not (self.classifier.aux_lm or self.classifier.thawing == "features"),
+            "--tasks does not go with the recipes features and siatl.",
+        )
+        require(
+            not (self.labelled_only and (self.nearness or self.self_label)),
+            "--nearness and --self-label need the unlabelled rows that --labelled-only leaves out.",
+        )
+        require(not (self.both_ways and self.backward), "--backward does not go with --bidirectional or co-training.")
+        require(self.both_ways or self.backward_pretrained is None, "--backward-pretrained needs --bidirectional.")
         require(self.calibrate or not self.blend, "--blend needs calibration, which chooses its weight.")
+
+    @property
+    def both_ways(self) -> bool:
+        """Whether it trains a forward and a backward model."""
+        return self.bidirectional or self.self_label == "co"
 
     @classmethod
     def named(
@@ -129,10 +161,12 @@ class Recipe:
     ) -> "Recipe":
         """A recipe by name, with single fields changed.
 
-        `settings` are fields of the recipe, of its classifier stage, or with `lm_` in front, of its language-model
-        stage. One that is None changes nothing.
+        `settings` are fields of the recipe, of its classifier stage, or with `lm_` or `adapt_` in front, of those
+        stages. One that is None changes nothing.
         """
-        given = {name: _plain(value) for name, value in settings.items() if value is not None}
+        given = {
+            name: value if name in SOURCES else _plain(value) for name, value in settings.items() if value is not None
+        }
         if recipe == "scratch":
             require(
                 given.get("pretrained", "none") == "none", "scratch means no pretraining. Use the recipe full instead."
@@ -140,6 +174,8 @@ class Recipe:
             base = cls(Stage(), lm=None, pretrained="none")
         elif isinstance(recipe, Recipe):
             base = recipe
+        elif isinstance(recipe, str) and recipe in WITHOUT_LM:
+            base = cls(WITHOUT_LM[recipe], lm=None)
         else:
             base = cls() if recipe == "ulmfit" else cls(_stage(recipe))
 
@@ -147,9 +183,18 @@ class Recipe:
         stage_fields = [field.name for field in fields(Stage)]
         own = _take(given, own_fields)
         classifier_changes, lm_changes = _take(given, stage_fields), _take(given, stage_fields, "lm_")
+        if adapt_changes := _take(given, stage_fields, "adapt_"):
+            own["adapt"] = replace(_stage(own.get("adapt") or base.adapt or ULMFIT_LM), **adapt_changes)
+        elif "adapt" in own:
+            own["adapt"] = _stage(own["adapt"])
         if given:
             unknown = next(iter(given))
-            known = ["lm", *own_fields, *stage_fields, *(f"lm_{name}" for name in stage_fields)]
+            known = [
+                "lm",
+                *own_fields,
+                *stage_fields,
+                *(start + name for start in ("lm_", "adapt_") for name in stage_fields),
+            ]
             raise UsageError(f'There is no setting "{unknown}".{did_you_mean(unknown, known)}')
 
         lm_stage = None if lm == "none" or lm_changes.get("epochs") == 0 else _stage(lm) if lm else base.lm
@@ -161,12 +206,16 @@ class Recipe:
         )
 
     def to_json(self) -> dict[str, Any]:
-        backward = None if self.backward_pretrained is None else _name(self.backward_pretrained)
-        return asdict(replace(self, pretrained=_name(self.pretrained), backward_pretrained=backward))
+        names = {name: _name(getattr(self, name), "a learner") for name in ("pretrained", "backward_pretrained")}
+        names |= {name: _name(getattr(self, name), "a table") for name in SOURCES}
+        return asdict(replace(self, **names))
 
 
-def _name(pretrained: Any) -> str:
-    return str(pretrained) if isinstance(pretrained, str | os.PathLike) else "a learner"
+def _name(source: Any, otherwise: str) -> Any:
+    """What a source is called, and never what is in it."""
+    if isinstance(source, list | tuple | Mapping):
+        return [_name(part, otherwise) for part in source]
+    return None if source is None else str(source) if isinstance(source, str | os.PathLike) else otherwise
 
 
 def _plain(value: Any) -> Any:

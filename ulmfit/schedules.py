@@ -1,4 +1,4 @@
-"""Learning-rate schedules. Each gives the share of the peak rate at `step`, counted from 0, of a run of `steps`."""
+"""Schedules. Each gives a share, mostly of the peak rate, at `step`, counted from 0, of a run of `steps`."""
 
 import math
 from collections.abc import Callable
@@ -6,6 +6,7 @@ from collections.abc import Callable
 Shape = Callable[[int, int], float]
 
 CYCLICAL_MODES = ("triangular", "triangular2", "exp_range")
+DECAYS = ("linear", "exponential", "inverse-sigmoid")
 
 
 def slanted_triangular(step: int, steps: int, cut_frac: float = 0.1, ratio: float = 32) -> float:
@@ -34,6 +35,19 @@ def cyclical(
 def cosine(step: int, steps: int, cycles: int = 1) -> float:
     """Half a cosine from 1 down to 0, restarted to make `cycles` equal cycles (Loshchilov and Hutter 2017)."""
     return (1 + math.cos(math.pi * (step * cycles % steps) / steps)) / 2
+
+
+def true_share(step: int, steps: int, decay: str, end: float) -> float:
+    """Of a language model's inputs under scheduled sampling (Bengio et al. 2015). It falls to `end` at `steps`."""
+    if decay == "linear" or end == 1:
+        return 1 - (1 - end) * step / steps
+    end = max(end, 1e-6)
+    if decay == "exponential":
+        return end ** (step / steps)
+    from scipy.optimize import brentq
+
+    k = brentq(lambda k: steps / k - math.log(k * (1 - end) / end), 1e-6, 1e30, maxiter=500)
+    return k / (k + math.exp(step / k))
 
 
 def trapezoid(progress: float, warm_up: float = 0.03, decay: float = 0.6) -> float:

@@ -7,9 +7,11 @@ from fastai.learner import Learner
 from fastai.text.learner import LMLearner
 
 from ulmfit.callbacks.best import KeepBest
+from ulmfit.callbacks.forcing import ScheduledSampling, TrackFreeRun
 from ulmfit.callbacks.rates import CosineLR, CyclicalLR, DiscriminativeLR, SlantedTriangularLR
-from ulmfit.callbacks.thawing import ChainThaw, GradualUnfreeze, TrainOnly
-from ulmfit.recipes import Recipe, Stage
+from ulmfit.callbacks.thawing import ChainThaw, GradualUnfreeze, SequentialUnfreeze, TrainOnly
+from ulmfit.learners import LANGUAGE_MODEL
+from ulmfit.recipes import FIXED_FORCINGS, Recipe, Stage
 
 SCHEDULES = {"stlr": SlantedTriangularLR, "cos": CosineLR, "clr": CyclicalLR}
 
@@ -18,15 +20,18 @@ def stage_for(learn: Learner, recipe: str | Stage | Recipe) -> Stage:
     """A stage itself or by name, or the one of a whole recipe that is for this kind of learner."""
     whole = Recipe.named(recipe)
     is_whole = isinstance(recipe, Recipe) or recipe == "ulmfit"
-    return whole.lm if is_whole and whole.lm and isinstance(learn, LMLearner) else whole.classifier
+    for_words = isinstance(learn, LMLearner) or getattr(learn, "stage", None) == LANGUAGE_MODEL
+    return whole.lm if is_whole and whole.lm and for_words else whole.classifier
 
 
 def stage_callbacks(stage: Stage) -> list[Callback]:
     callbacks: list[Callback] = []
-    if stage.thawing == "last":
+    if stage.thawing in ("last", "features"):
         callbacks.append(TrainOnly([-1]))
     if stage.thawing == "freez":
         callbacks.append(GradualUnfreeze(stage.every or 1))
+    if stage.thawing == "seq":
+        callbacks.append(SequentialUnfreeze(stage.every or 1))
     if stage.thawing == "chain-thaw":
         callbacks.append(ChainThaw(stage.patience, stage.body_scale, stage.monitor))
     elif stage.patience:
@@ -35,6 +40,8 @@ def stage_callbacks(stage: Stage) -> list[Callback]:
         callbacks.append(DiscriminativeLR(stage.discr))
     if stage.schedule in SCHEDULES:
         callbacks.append(SCHEDULES[stage.schedule]())
+    if stage.forcing:
+        callbacks += [ScheduledSampling(FIXED_FORCINGS.get(stage.forcing, stage.forcing)), TrackFreeRun()]
     return callbacks
 
 

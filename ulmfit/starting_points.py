@@ -1,25 +1,34 @@
 """What `pretrained=` can be, and carrying its vocabulary over to a task."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import Protocol, TypeAlias, runtime_checkable
 
 from fastai.learner import Learner
 
 from ulmfit import storage
 from ulmfit.data.catalog import bundled_path
 from ulmfit.data.dataset import TextData
-from ulmfit.data.vocabulary import Vocabulary
+from ulmfit.data.vocabulary import Coverage, Vocabulary
 from ulmfit.errors import UsageError, require
-from ulmfit.models.architecture import architecture_of
-from ulmfit.models.language_model import LanguageModel
-from ulmfit.models.network import Network
-from ulmfit.models.text_classifier import TextClassifier
+from ulmfit.learners import UlmfitLearner
+from ulmfit.models.architecture import architecture_of, size_of
+from ulmfit.models.hub import load_transformer, names_transformer
+from ulmfit.models.network import LSTMNetwork, Network
 from ulmfit.models.wt103 import load_wt103
+from ulmfit.progress import note
 from ulmfit.recipes import Recipe
 
-Pretrained: TypeAlias = str | os.PathLike[str] | Learner | Network
+
+@runtime_checkable
+class Trained(Protocol):
+    """A `Classifier`, or what `train_multitask` returns."""
+
+    def networks(self) -> list[Network]: ...
+
+
+Pretrained: TypeAlias = str | os.PathLike[str] | Learner | Trained | Network
 
 LEAST_COVERAGE = 0.4
 
@@ -30,24 +39,34 @@ def starting_point(
     """The network that `pretrained` names. A `size` or a direction that it does not have is an error."""
     network = _network(pretrained, size, bool(backward))
     name = pretrained if isinstance(pretrained, str | os.PathLike) else "The pretrained model"
-    shape = network.architecture
-    require(
-        size is None or shape == architecture_of(size),
-        f'{name} is {shape.emb_sz} / {shape.n_hid} wide, which is not size "{size}". '
-        "Leave the size out, or start from random weights with --pretrained none.",
-    )
+    if size is not None and size != pretrained and network.weights:
+        require(
+            network.architecture == _network("none", size, backward=False).architecture,
+            f'{name} is of {size_of(network.architecture) or "its own"} size, which is not size "{size}". '
+            "Leave the size out, or start from random weights with --pretrained none.",
+        )
+    if backward:
+        lstm_only(
+            network, "It reads both ways at once, so it has no backward model for --bidirectional or co-training."
+        )
     require(
         backward in (None, network.vocabulary.backward),
         f"{name} reads {network.vocabulary.direction}, and cannot be turned round. "
-        "wt103 has both directions, and `ulmfit pretrain` makes either. "
+        "mini and wt103 have both directions, and `ulmfit pretrain` makes either. "
         "With --bidirectional, give the backward model as --backward-pretrained.",
     )
     return network if lang is None else replace(network, vocabulary=network.vocabulary.for_language(lang))
 
 
+def lstm_only(network: Network, advice: str) -> LSTMNetwork:
+    if not isinstance(network, LSTMNetwork):
+        raise UsageError(f"This needs an LSTM, and the model is a transformer. {advice}")
+    return network
+
+
 def origins(recipe: Recipe) -> list[tuple[Pretrained, str | None, bool | None, str | None]]:
     """The arguments of `starting_point` for each model that `recipe` trains."""
-    if not recipe.bidirectional:
+    if not recipe.both_ways:
         return [(recipe.pretrained, recipe.size, recipe.backward, recipe.lang)]
     backward = recipe.pretrained if recipe.backward_pretrained is None else recipe.backward_pretrained
     return [(recipe.pretrained, recipe.size, False, recipe.lang), (backward, recipe.size, True, recipe.lang)]
@@ -56,38 +75,33 @@ def origins(recipe: Recipe) -> list[tuple[Pretrained, str | None, bool | None, s
 def _network(pretrained: Pretrained, size: str | None, backward: bool) -> Network:
     if isinstance(pretrained, Network):
         return pretrained
-    if isinstance(pretrained, Learner) and isinstance(pretrained.model, LanguageModel | TextClassifier):
+    if isinstance(pretrained, UlmfitLearner):
         return Network.of(pretrained.model)
+    if isinstance(pretrained, Trained):
+        return _one_of(pretrained.networks(), backward)
+    if pretrained == "none" and names_transformer(size):
+        return load_transformer(str(size), weights=False)
     if pretrained == "none":
-        return Network(architecture_of(size or "mini"), Vocabulary(backward=backward), weights={})
+        return LSTMNetwork(architecture_of(size or "mini"), Vocabulary(backward=backward), weights={})
     if pretrained == "wt103":
         return load_wt103(backward)
     if pretrained == "mini":
-        pretrained = bundled_path("mini")
+        pretrained = bundled_path("mini-backward" if backward else "mini")
+    if names_transformer(pretrained):
+        return load_transformer(str(pretrained))
     if not (isinstance(pretrained, str | os.PathLike) and Path(pretrained).expanduser().is_dir()):
         raise UsageError(
-            f"Cannot start from {pretrained!r}. Give mini, wt103, none, a model folder or one of ulmfit's learners."
+            f"Cannot start from {pretrained!r}. Give mini, wt103, hf:NAME, none, a model folder, "
+            "or one of ulmfit's learners or classifiers."
         )
-    members = storage.load(Path(pretrained).expanduser()).members
+    return _one_of(storage.load(Path(pretrained).expanduser()).members, backward)
+
+
+def _one_of(members: list[Network], backward: bool) -> Network:
     members = [member for member in members if member.vocabulary.backward == backward] or members
-    require(len(members) == 1, f"{pretrained} is an ensemble of {len(members)} models. Start from a single one.")
+    if len(members) > 1:
+        note(f"The pretrained model is an ensemble of {len(members)}. Starting from the first.")
     return members[0]
-
-
-@dataclass(frozen=True)
-class Coverage:
-    """The share of a task's running words that have an id, before and after the task's own words are added."""
-
-    pretrained: float
-    extended: float
-    kept: int
-    added: int
-
-    def __str__(self) -> str:
-        return (
-            f"Vocabulary: the {self.kept:,} starting words cover {self.pretrained:.1%} of the training text. "
-            f"With {self.added:,} new words, they cover {self.extended:.1%}."
-        )
 
 
 def coverage_problem(pretrained: Pretrained, network: Network, data: TextData) -> str | None:

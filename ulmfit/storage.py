@@ -15,13 +15,11 @@ from torch import Tensor
 from ulmfit import __version__
 from ulmfit.atomic import check_writable, replacing
 from ulmfit.baselines import WordModel
-from ulmfit.data.vocabulary import Vocabulary
 from ulmfit.decision import Decision
 from ulmfit.errors import DivergedError, UsageError, require
-from ulmfit.models.architecture import Architecture
 from ulmfit.models.network import Network
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST, BLEND = "model.json", "blend.safetensors"
 OUR_FILES = re.compile(r"model\.json|(member-\d+|blend)\.safetensors|\.DS_Store")
 CLASSIFIER, LANGUAGE_MODEL = "classifier", "language model"
@@ -44,6 +42,10 @@ def versions() -> dict[str, str]:
     return {"ulmfit": __version__} | {name: version(name) for name in ("fastai", "torch", "spacy")}
 
 
+def kind_of(folder: Path) -> str | None:
+    return _manifest(folder).get("kind")
+
+
 def check_destination(folder: Path, kind: str) -> None:
     """Refuse a place where saving would fail, or would destroy anything but an earlier model of this kind."""
     place = folder.resolve()
@@ -53,7 +55,7 @@ def check_destination(folder: Path, kind: str) -> None:
         return
     refusal = f"{folder} exists and is not a ulmfit {kind}, so it will not be replaced. Choose another folder."
     try:
-        require(_manifest(folder).get("kind") == kind, refusal)
+        require(kind_of(folder) == kind, refusal)
     except UsageError as error:
         raise UsageError(refusal) from error
     others = sorted(path.name for path in place.iterdir() if not OUR_FILES.fullmatch(path.name))
@@ -75,7 +77,7 @@ def save(folder: Path, stored: Stored, int8: bool = False) -> None:
         "versions": versions(),
         "decision": asdict(stored.decision),
         "blend": stored.words and {"terms": stored.words.terms},
-        "members": [{"architecture": asdict(m.architecture), **m.vocabulary.to_json()} for m in stored.members],
+        "members": [member.to_json() for member in stored.members],
     }
     with replacing(folder) as new:
         new.mkdir()
@@ -95,17 +97,16 @@ def load(folder: Path) -> Stored:
             manifest.pop("ulmfit_format") <= FORMAT_VERSION,
             f"{folder} was saved by a newer ulmfit than this one ({__version__}). Upgrade to open it.",
         )
+        classes = manifest.pop("classes")
         members = [
-            Network(
-                Architecture(**member["architecture"]),
-                Vocabulary.from_json(member),
-                _to_float(safetensors.torch.load(_weights_file(folder, number).read_bytes())),
+            Network.from_json(
+                member, _to_float(safetensors.torch.load(_weights_file(folder, number).read_bytes())), classes
             )
             for number, member in enumerate(manifest.pop("members"))
         ]
         decision, blend = Decision(**manifest.pop("decision", {})), manifest.pop("blend", None)  # Neither in format 1
         words = blend and WordModel(blend["terms"], **safetensors.numpy.load((folder / BLEND).read_bytes()))
-        return Stored(manifest.pop("kind"), members, manifest.pop("classes"), manifest, decision, words)
+        return Stored(manifest.pop("kind"), members, classes, manifest, decision, words)
     except (OSError, KeyError, TypeError, safetensors.SafetensorError) as error:
         raise UsageError(f"The model in {folder} is damaged or incomplete ({error}). Copy it again.") from error
 

@@ -22,6 +22,14 @@ def gradual_phase(step: int, steps: int, groups: int, steps_each: float) -> Phas
     return Phase(frozenset(range(groups - thawed, groups)), starts[thawed - 1], min(stop, steps))
 
 
+def sequential_phase(step: int, steps: int, groups: int, steps_each: float) -> Phase:
+    """The top group for `steps_each` steps, all but the bottom one for three times that, then all (SiATL)."""
+    starts = [round(share * max(1, steps_each)) for share in (0, 1, 4)]
+    number = sum(start <= step for start in starts)
+    lowest = min([groups - 1, 1, 0][number - 1], groups - 1)
+    return Phase(frozenset(range(lowest, groups)), starts[number - 1], min([*starts, steps][number], steps))
+
+
 def chain(groups: int, epochs: int) -> list[frozenset[int]]:
     """The top group, each other group from the bottom, then all of them (Felbo et al. 2017)."""
     require(epochs > groups, f"Chain-thaw has {groups + 1} phases, so it needs {groups + 1} epochs, not {epochs}.")

@@ -2,7 +2,8 @@
 
 import os
 import time
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -11,21 +12,25 @@ from fastai.torch_core import no_random
 
 from ulmfit import storage, tuning
 from ulmfit.advice import advice
-from ulmfit.baselines import WordModel, baseline_predictions, decision_for
+from ulmfit.assembly import assemble, calibrate, held_out_predictions, scores_of
+from ulmfit.baselines import WordModel, baseline_predictions
 from ulmfit.classifier import Classifier
 from ulmfit.data.columns import Names
+from ulmfit.data.combining import JointData
 from ulmfit.data.dataset import TextData
-from ulmfit.data.labels import Label, indicators
 from ulmfit.data.loading import Source, load
-from ulmfit.decision import EXPECTED_SCALES
+from ulmfit.data.naming import named_sources
 from ulmfit.errors import require
 from ulmfit.factories import check_trainable, history_of
 from ulmfit.lr_finder import find_lr
 from ulmfit.progress import note
 from ulmfit.recipes import Recipe, Stage
-from ulmfit.results import MODEL, Report, Scores
+from ulmfit.results import MODEL, Report
 from ulmfit.starting_points import origins, starting_point
 from ulmfit.sweeps import Sweep
+from ulmfit.transfer.adaptation import domain_text
+from ulmfit.transfer.nearness import toward_target
+from ulmfit.transfer.self_labelling import self_labelled
 from ulmfit.tuning import Interrupted, Tuned
 
 
@@ -53,66 +58,81 @@ def train(
     if folder:
         storage.check_destination(folder, storage.CLASSIFIER)
     data = load(data, text, label, label_sep, unlabelled=unlabelled)
-    recipe, starts = _prepare(data, recipe)
+    introduce(data)
     words = WordModel.fit_to_save(data) if recipe.blend else None
-    members, interrupted = _tune_each(data, starts, recipe, seed)
+    whole = data if recipe.tasks is None else joined([data, *other_tasks(recipe)])
+    return Training.on(whole, recipe, seed, began).classifier(data, words, folder)
 
-    model, valid = assemble(data, members, words, recipe, seed), None
-    try:
-        valid = calibrate(model, data) if recipe.calibrate else None
-    except KeyboardInterrupt:
-        note("\nInterrupted. Keeping the model, with its probabilities not calibrated.")
-        interrupted = True
-    if folder:
-        folder = _spare(folder) if interrupted else folder
-        model.save(folder)
-    predicted = {MODEL: held_out_predictions(model, data, valid), **baseline_predictions(data)}
-    scores = {method: scores_of(labels, data) for method, labels in predicted.items()}
-    model.report = Report(scores, time.monotonic() - began, list(advice(scores, recipe)), interrupted, folder)
-    note(f"\n{model.report}")
-    return model
+
+@dataclass(frozen=True)
+class Training:
+    """The models that a complete recipe has made of `data`, which may be that of several tasks."""
+
+    data: TextData
+    recipe: Recipe
+    seed: int
+    members: list[Tuned]
+    interrupted: bool
+    began: float
+
+    @classmethod
+    def on(cls, data: TextData, recipe: Recipe, seed: int, began: float) -> "Training":
+        recipe, starts = _prepare(data, recipe)
+        members: list[Tuned] = []
+        try:
+            for so_far in classifiers(data, _language_models(data, starts, recipe, seed), recipe, seed):
+                members = so_far
+        except KeyboardInterrupt as stop:
+            if isinstance(stop, Interrupted) and not (members and recipe.self_label):
+                members = [*members, stop.best]
+            if not members:
+                raise
+            note("\nInterrupted. Keeping the best model so far.")
+            return cls(data, recipe, seed, members, True, began)
+        return cls(data, recipe, seed, members, False, began)
+
+    def classifier(self, task: TextData, words: WordModel | None, folder: Path | None) -> Classifier:
+        """That of one task: calibrated, saved in `folder`, and with its report."""
+        members = [tuning.for_task(member, self.data, task) for member in self.members]
+        model, valid, interrupted = assemble(task, members, words, self.recipe, self.seed), None, self.interrupted
+        try:
+            valid = calibrate(model, task) if self.recipe.calibrate else None
+        except KeyboardInterrupt:
+            note("\nInterrupted. Keeping the model, with its probabilities not calibrated.")
+            interrupted = True
+        if folder:
+            folder = _spare(folder) if interrupted else folder
+            model.save(folder)
+        predicted = {MODEL: held_out_predictions(model, task, valid), **baseline_predictions(task)}
+        scores = {method: scores_of(labels, task) for method, labels in predicted.items()}
+        seconds = time.monotonic() - self.began
+        model.report = Report(scores, seconds, list(advice(scores, self.recipe)), interrupted, folder)
+        note(f"\n{model.report}")
+        return model
+
+
+def classifiers(data: TextData, starts: Iterable[Tuned], recipe: Recipe, seed: int) -> Iterator[list[Tuned]]:
+    """The third stage, from the language model of each direction. It yields the models so far, and last the result."""
+    data, members = toward_target(data, recipe, seed), list[Tuned]()
+    if recipe.self_label:
+        yield from self_labelled(data, list(starts), recipe, seed)
+        return
+    for start in starts:
+        members = [*members, tuning.tune_classifier(data, start, recipe, seed)]
+        yield members
 
 
 def sweep_recipe(data: TextData, recipe: Recipe, language_model: bool, seed: int, **options: Any) -> Sweep:
     """`find_lr` on the learner that `train` would build for one stage. It is of the forward model, if there are two."""
-    recipe, (start, *_) = _prepare(data, recipe)
+    introduce(data)
+    data = data if recipe.tasks is None else joined([data, *other_tasks(recipe)])
+    recipe, starts = _prepare(data, recipe)
     stage = recipe.lm if language_model else recipe.classifier
     require(stage, "This recipe has no language-model stage to sweep.")
-    if not language_model:
-        start = tuning.tune_language_model(data, start, recipe, seed)
+    start = next(_language_models(data, starts, replace(recipe, lm=None) if language_model else recipe, seed))
     build = tuning.build_language_model if language_model else tuning.build_classifier
     with no_random(seed, reproducible=False):
         return find_lr(build(data, start.network, recipe), recipe=stage, **options)
-
-
-def assemble(data: TextData, members: list[Tuned], words: WordModel | None, recipe: Recipe, seed: int) -> Classifier:
-    """One classifier of these parts."""
-    details = data.layout.to_json() | {"recipe": recipe.to_json(), "seed": seed}
-    details["peak_rates"] = [member.peak_rates for member in members]
-    networks, decision = [member.network for member in members], decision_for(data.rows("train")["label"])
-    decision = replace(decision, scales=EXPECTED_SCALES[2 if words else 1])
-    model = Classifier(networks, data.classes, details, recipe.precision, decision, words)
-    first, *backward = (member.history for member in members)
-    model.history = first.then(backward[0], "backward ") if backward else first
-    return model
-
-
-def calibrate(model: Classifier, data: TextData) -> list[Label]:
-    """Fit the model's scales on the validation texts, and give what it then predicts for them."""
-    valid = data.rows("valid")
-    evidence = model.evidence(list(valid["text"]))
-    model.decision = model.decision.calibrated(evidence, indicators(list(valid["label"]), data.classes))
-    return model.decision.labels(model.decision.probabilities(evidence), data.classes)
-
-
-def held_out_predictions(model: Classifier, data: TextData, valid: list[Label] | None) -> dict[str, list[Label]]:
-    """`valid` holds those for the validation texts, if calibration has made them already."""
-    known = {"valid": valid}
-    return {split: known.get(split) or model.predict(rows["text"]) for split, rows in data.held_out().items()}
-
-
-def scores_of(predicted: dict[str, list[Label]], data: TextData) -> dict[str, Scores]:
-    return {split: Scores.of(list(data.rows(split)["label"]), labels) for split, labels in predicted.items()}
 
 
 def introduce(data: TextData) -> None:
@@ -121,29 +141,36 @@ def introduce(data: TextData) -> None:
     note("\n".join([repr(data), *data.notes]))
 
 
+def other_tasks(recipe: Recipe) -> list[TextData]:
+    tasks = [replace(load(source), name=name) for name, source in named_sources(recipe.tasks).items()]
+    for task in tasks:
+        introduce(task)
+    return tasks
+
+
+def joined(tasks: Iterable[TextData]) -> JointData:
+    data = JointData.of(tasks)
+    for sentence in data.notes:
+        note(sentence)
+    for task in data.tasks:
+        check_trainable(task)
+    return data
+
+
 def _prepare(data: TextData, recipe: Recipe) -> tuple[Recipe, list[Tuned]]:
     """The complete recipe, and the start of each model that it trains."""
-    introduce(data)
     starts = [Tuned(starting_point(*origin), history_of(origin[0])) for origin in origins(recipe)]
     return tuning.completed(recipe, data, starts[0].network), starts
 
 
-def _tune_each(data: TextData, starts: list[Tuned], recipe: Recipe, seed: int) -> tuple[list[Tuned], bool]:
-    """The model for each direction, or those that there are so far, and whether that is because of an interrupt."""
-    members = []
-    try:
-        while starts:
-            if recipe.bidirectional:
-                note(f"\nThe {starts[0].network.vocabulary.direction} model")
-            language_model = tuning.tune_language_model(data, starts.pop(0), recipe, seed)
-            members.append(tuning.tune_classifier(data, language_model, recipe, seed))
-    except KeyboardInterrupt as stop:
-        members += [stop.best] if isinstance(stop, Interrupted) else []
-        if not members:
-            raise
-        note("\nInterrupted. Keeping the best model so far.")
-        return members, True
-    return members, False
+def _language_models(data: TextData, starts: list[Tuned], recipe: Recipe, seed: int) -> Iterator[Tuned]:
+    """Each direction's is tuned only when it is needed, so that an interrupt finds the first one's classifier done."""
+    domain = domain_text(tuning.usable(data, recipe), recipe, seed) if recipe.adapt else None
+    while starts:
+        if recipe.both_ways:
+            note(f"\nThe {starts[0].network.vocabulary.direction} model")
+        start = starts.pop(0) if domain is None else tuning.adapt(domain, starts.pop(0), recipe, seed)
+        yield tuning.tune_language_model(data, start, recipe, seed)
 
 
 def _spare(folder: Path) -> Path:

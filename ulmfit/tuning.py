@@ -13,20 +13,25 @@ from ulmfit import defaults
 from ulmfit.callbacks.best import RememberBest
 from ulmfit.callbacks.drift import TrackDrift
 from ulmfit.callbacks.watching import ShowProgress, StopIfDiverged
+from ulmfit.data.combining import JointData
 from ulmfit.data.dataset import TextData
-from ulmfit.data.labels import class_counts
-from ulmfit.errors import DivergedError, UsageError
+from ulmfit.errors import DivergedError, UsageError, require
 from ulmfit.factories import classifier_learner, lm_learner
 from ulmfit.history import History
-from ulmfit.learners import ClassifierLearner, UlmfitLearner
+from ulmfit.learners import CLASSIFIER, UlmfitLearner
 from ulmfit.lr_finder import automatic_rate
-from ulmfit.models.network import Network
+from ulmfit.models.network import Network, TransformerNetwork
 from ulmfit.progress import note
 from ulmfit.recipes import Recipe, Stage
 from ulmfit.stages import fit_stage
 from ulmfit.starting_points import coverage_problem
+from ulmfit.transfer.features import fit_head
+from ulmfit.transfer.joint import joint_learner, one_task
+from ulmfit.transfer.nearness import check_pool
 
 LM_CLIP, CLASSIFIER_CLIP = 0.3, 25  # As in the scripts released with the paper
+TRANSFORMER_CLIP = 1  # As in BERT's
+DOMAIN = "domain"  # The name of the adaptive stage in a history
 
 # Builds a stage's learner from the data, the starting network and a complete recipe.
 Builder = Callable[[TextData, Network, Recipe], UlmfitLearner]
@@ -53,25 +58,51 @@ class Interrupted(KeyboardInterrupt):
 
 def completed(recipe: Recipe, data: TextData, network: Network) -> Recipe:
     """`recipe` with the defaults for this data and this starting point."""
-    rows = _usable(data, recipe).language_model_rows(), data.rows("train")
+    rows = usable(data, recipe).language_model_rows(), data.rows("train")
     text, labelled = (data.tokens(network.vocabulary.tokenizer, part) for part in rows)
     if problem := coverage_problem(recipe.pretrained, network, data):
         raise UsageError(problem)
-    sizes = class_counts(rows[1]["label"]).values()
-    amount = defaults.Amount(len(rows[1]), len(text.ids), len(labelled.ids), sizes)
+    if recipe.nearness or recipe.self_label:
+        check_pool(data, "--nearness" if recipe.nearness else "--self-label")
+    if not network.tunable:
+        lacks = "This encoder was saved without its head for words"
+        require(
+            recipe.adapt_on is None and not recipe.classifier.aux_lm, f"{lacks}, so it cannot learn from plain text."
+        )
+        if recipe.lm:
+            note(f"{lacks}, so there is no language-model stage.")
+        recipe = replace(recipe, lm=None)
+    amount = defaults.Amount(len(rows[1]), len(text.ids), len(labelled.ids), data.class_sizes())
     return defaults.complete(recipe, amount, network.architecture)
+
+
+def build_domain_model(domain: TextData, network: Network, recipe: Recipe) -> UlmfitLearner:
+    learn = build_language_model(domain, network, replace(recipe, lm=recipe.adapt, labelled_only=False))
+    learn.stage = DOMAIN
+    return learn
 
 
 def build_language_model(data: TextData, network: Network, recipe: Recipe) -> UlmfitLearner:
     options = _options(recipe, recipe.lm)
-    learn = lm_learner(_usable(data, recipe), network, sampled_softmax=recipe.sampled_softmax, **options)
-    return learn.remove_cb(ProgressCallback).add_cb(GradientClip(LM_CLIP))
+    learn = lm_learner(usable(data, recipe), network, sampled_softmax=recipe.sampled_softmax, **options)
+    return _clipped(learn, network, LM_CLIP)
 
 
 def build_classifier(data: TextData, network: Network, recipe: Recipe) -> UlmfitLearner:
-    options = _options(recipe, recipe.classifier, "crop", "word_dropout", "keep_start", "balance")
-    learn = classifier_learner(_usable(data, recipe), network, **options)
-    return learn.remove_cb(ProgressCallback).add_cb(GradientClip(CLASSIFIER_CLIP))
+    data = usable(data, recipe)
+    options = _options(recipe, recipe.classifier, "crop", "word_dropout", "keep_start", "balance", "aux_lm")
+    joint = isinstance(data, JointData) and joint_learner(data, network, recipe)
+    return _clipped(joint or classifier_learner(data, network, **options), network, CLASSIFIER_CLIP)
+
+
+def _clipped(learn: UlmfitLearner, network: Network, most: float) -> UlmfitLearner:
+    most = TRANSFORMER_CLIP if isinstance(network, TransformerNetwork) else most
+    return learn.remove_cb(ProgressCallback).add_cb(GradientClip(most))
+
+
+def adapt(domain: TextData, start: Tuned, recipe: Recipe, seed: int) -> Tuned:
+    """The stage between pretraining and the task, or `start` itself if the recipe has none."""
+    return _tune(build_domain_model, recipe.adapt, domain, start, recipe, seed) if recipe.adapt else start
 
 
 def tune_language_model(data: TextData, start: Tuned, recipe: Recipe, seed: int) -> Tuned:
@@ -81,19 +112,32 @@ def tune_language_model(data: TextData, start: Tuned, recipe: Recipe, seed: int)
 
 def tune_classifier(data: TextData, start: Tuned, recipe: Recipe, seed: int) -> Tuned:
     """The third stage."""
-    return _tune(build_classifier, recipe.classifier, data, start, recipe, seed)
+    if recipe.classifier.thawing != "features":
+        return _tune(build_classifier, recipe.classifier, data, start, recipe, seed)
+    note("\nFitting a linear head on the frozen encoder's features")
+    began = time.monotonic()
+    with no_random(seed, reproducible=False):
+        network = fit_head(usable(data, recipe), start.network, recipe)
+    return replace(start, network=network, drift={}, seconds=start.seconds + time.monotonic() - began)
+
+
+def for_task(tuned: Tuned, data: TextData, task: TextData) -> Tuned:
+    """Of a classifier that was tuned on `data`, the part for one `task`. With no other tasks, that is all."""
+    if not isinstance(data, JointData):
+        return tuned
+    return replace(tuned, network=one_task(tuned.network, data.number_of(task), task.classes))
 
 
 def _tune(build: Builder, stage: Stage, data: TextData, start: Tuned, recipe: Recipe, seed: int) -> Tuned:
     """Train at each of the stage's rates, from the same seed, and keep the model that is best on validation data."""
     began = time.monotonic()
-    searching = len(stage.rates) > 1
+    searching, classes = len(stage.rates) > 1, len(data.classes)
     best: Tuned | None = None
     best_rank: tuple[float, ...] = ()
     for lr in stage.rates:
         try:
             with no_random(seed, reproducible=False):
-                rank, trial = _fit(build(data, start.network, recipe), replace(stage, lr=lr), start, searching)
+                rank, trial = _fit(build(data, start.network, recipe), replace(stage, lr=lr), start, searching, classes)
         except DivergedError:
             if not searching:
                 raise
@@ -112,17 +156,20 @@ def _tune(build: Builder, stage: Stage, data: TextData, start: Tuned, recipe: Re
     return replace(best, seconds=start.seconds + time.monotonic() - began)
 
 
-def _fit(learn: UlmfitLearner, stage: Stage, start: Tuned, ranked: bool) -> tuple[tuple[float, ...], Tuned]:
+def _fit(
+    learn: UlmfitLearner, stage: Stage, start: Tuned, ranked: bool, classes: int
+) -> tuple[tuple[float, ...], Tuned]:
     """The trained model, after its rank among rivals if it has any."""
     if not start.peak_rates:
         note(str(learn.coverage))
     lr = automatic_rate(learn, stage) if stage.lr == "auto" else stage.rates[0]
     note(f"\nTuning the {learn.stage}: {stage.name}, peak rate {lr:.3g}, batches of {learn.dls.train.bs}")
-    classifying = isinstance(learn, ClassifierLearner)
+    classifying = learn.stage == CLASSIFIER
     if classifying:
-        guard = StopIfDiverged.classifier(learn.dls.train_ds.c)
+        guard = StopIfDiverged.classifier(classes)
     else:
-        guard = StopIfDiverged.language_model(len(learn.model.encoder.vocabulary), "--lm-lr")
+        flag = "--adapt-lr" if learn.stage == DOMAIN else "--lm-lr"
+        guard = StopIfDiverged.language_model(len(learn.model.encoder.vocabulary), flag)
     learn.history, tracker, best = start.history.copy(), TrackDrift(), RememberBest("accuracy")
     peak_rates = start.peak_rates | {learn.stage: lr}
     optional = [*([tracker] if start.network.weights else []), *([best] if classifying else [])]
@@ -141,10 +188,11 @@ def _fit(learn: UlmfitLearner, stage: Stage, start: Tuned, ranked: bool) -> tupl
         rank = (metric, -loss) if classifying else (-loss,)
     learn.opt = None  # A learner is freed late, being in cycles with its callbacks, and these two are large.
     network, learn.model = Network.of(learn.model), None
+    network = network if classifying else network.with_classes_of(start.network)
     return rank, Tuned(network, learn.history, peak_rates, tracker.drift())
 
 
-def _usable(data: TextData, recipe: Recipe) -> TextData:
+def usable(data: TextData, recipe: Recipe) -> TextData:
     return replace(data, labelled_only=True) if recipe.labelled_only else data
 
 

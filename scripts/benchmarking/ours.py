@@ -9,7 +9,7 @@ from benchmarking.peak import epoch_operations, operations_per_token
 from ulmfit import Classifier, Tokenizer, classifier_learner, lm_learner, pretrain, train
 from ulmfit.data.vocabulary import Vocabulary
 from ulmfit.models.architecture import SIZES
-from ulmfit.models.network import Network
+from ulmfit.models.network import LSTMNetwork
 
 
 def classifier(job: Job) -> Any:
@@ -38,7 +38,7 @@ def whole_run(job: Job) -> None:
 
 
 def lm_steps(job: Job, sampled_softmax: bool = False) -> None:
-    start = Network(SIZES[job.size], Vocabulary(job.words), weights={})
+    start = LSTMNetwork(SIZES[job.size], Vocabulary(job.words), weights={})
     learn = lm_learner(job.table, start, batch_size=job.batch_sizes["lm"], sampled_softmax=sampled_softmax)
     with job.timed():
         learn.remove_cb(ProgressCallback).fit(1, LM_RATE)

@@ -9,7 +9,7 @@ import pandas as pd
 import ulmfit
 from benchmarking.job import Job
 from ulmfit import defaults
-from ulmfit.factories import LEAST_VALID_ROWS
+from ulmfit.loaders import LEAST_VALID_ROWS
 from ulmfit.models.architecture import SIZES
 from ulmfit.models.inference import MOST_BATCH_ROWS
 from ulmfit.starting_points import starting_point

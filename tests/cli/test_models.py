@@ -57,3 +57,14 @@ def test_help_does_not_import_the_heavy_libraries():
     )
     assert "pretrain" in done.stdout
     assert not {"torch", "pandas", "numpy"} & {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+
+
+def test_train_takes_several_sources_and_the_transfer_flags(run, reviews, tiny):
+    reviews[:40].to_csv("a.csv", index=False)
+    reviews[40:].to_csv("b.csv", index=False)
+    Path("new.txt").write_text("\n".join(f"volcano {text}" for text in reviews["text"]))
+    flags = ["--pretrained", tiny, "--epochs", 1, "--lm-epochs", 1, "--unlabelled", "new.txt", "--nearness", "weight"]
+    flags += ["--adapt-on", "new.txt", "--select", "knn", "--k", 2, "--self-label", "self", "--rounds", 1]
+    assert json.loads(run("train", "a.csv", "b.csv", *flags, "--json").out)["valid"]["n"] == 8
+    recipe = json.loads(Path("a-model/model.json").read_text())["recipe"]
+    assert (recipe["adapt_on"], recipe["k"], recipe["confidence"], recipe["tasks"]) == (["new.txt"], 2, 0.9, None)

@@ -64,3 +64,12 @@ def test_a_mistake_exits_with_2_and_one_message(run, arguments, message):
     printed = run(*arguments.split(), status=2)
     assert (printed.out, printed.err.count("\n")) == ("", 1)
     assert message in printed.err
+
+
+def test_distance_prints_each_pair_and_draws_a_heat_map(run, reviews, tiny):
+    reviews.to_csv("a.csv", index=False)
+    Path("b.txt").write_text("volcano erupts\nlava flows")
+    found = json.loads(run("distance", "a.csv", "hot=b.txt", "--pretrained", tiny, "--json").out)
+    (pair,) = found["pairs"]
+    assert (pair["a"], pair["b"], pair["overlap"], pair["js"]) == ("a.csv", "hot", 0, pytest.approx(1))
+    assert Path(found["plot"]).is_file()

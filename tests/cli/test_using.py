@@ -123,3 +123,15 @@ def test_explain_names_words_in_each_form(run, trained):
     assert run("predict", "reviews-model", "a good\x1b[2J film", "--explain").out.count("\t") == 3
     run("predict", "reviews-model", "a good film", "--explain", "--out", "why.csv")
     assert list(pd.read_csv("why.csv"))[-1] == "explanation"
+
+
+def test_generate_prints_the_text_and_its_probability(run, tiny):
+    written = json.loads(run("generate", tiny, "the film", "--words", 4, "--beam", 2, "--json").out)
+    assert written["log_probability"] < 0
+    assert run("generate", tiny, "the film", "--words", 4, "--beam", 2).out == f"{written['text']}\n"
+
+
+def test_evaluate_gives_a_language_model_a_perplexity(run, tiny, reviews):
+    reviews.to_csv("reviews.csv", index=False)
+    one, many = (json.loads(run("evaluate", tiny, "reviews.csv", "--batch-size", n, "--json").out) for n in (1, 50))
+    assert one == pytest.approx(many, rel=1e-3) and one["n"] == 80

@@ -9,7 +9,7 @@ import ulmfit
 from ulmfit import Comparison, Recipe, UsageError, tuning
 from ulmfit.experiments.compare import _with_settings
 from ulmfit.experiments.folder import locked
-from ulmfit.experiments.plan import Weights
+from ulmfit.experiments.plan import Inputs
 
 
 @pytest.fixture
@@ -192,7 +192,7 @@ def test_scratch_stays_unpretrained_beside_other_rows(compare):
 
 
 def test_scratch_takes_the_size_of_the_other_rows_without_a_download():
-    recipes = _with_settings({"scratch": "scratch", "big": Recipe(pretrained="wt103")}, {}, Weights())
+    recipes = _with_settings({"scratch": "scratch", "big": Recipe(pretrained="wt103")}, {}, Inputs())
     assert (recipes["scratch"].size, list(Path().iterdir())) == ("paper", [])
 
 

@@ -1,11 +1,12 @@
 import csv
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from made_up import records
 
-from ulmfit import Comparison, Recipe, UsageError
+from ulmfit import Comparison, Recipe, Stage, UsageError
 
 MISTAKES = {"last": [40, 42, 44], "full": [9, 14, 10], "ulmfit": [10, 12, 8]}
 
@@ -94,10 +95,9 @@ def test_records_of_format_1_still_open():
     runs = Comparison.load(Path(__file__).parents[1] / "format-1" / "runs")
     for record in runs.records:
         assert record.error("valid") == pytest.approx(100 * (1 - record.valid["accuracy"]))
-    # If a key changed, every stored run would be done again.
-    assert [record.key[:8] for record in runs.records] == ["824d5613", "4d807206"]
-    # So too if a recipe gained a field, unless the key left it out at the value that these runs had.
-    settings, today = runs.records[0].setup.settings, Recipe().to_json()
-    assert (settings.keys(), settings["classifier"].keys()) == (today.keys(), today["classifier"].keys())
+        # If today's recipe with these settings had another key, every stored run would be done again.
+        settings = record.setup.settings
+        today = Recipe(**settings | {name: Stage(**settings[name]) for name in ("classifier", "lm")}).to_json()
+        assert replace(record.setup, settings=today).key == record.setup.key
     runs.save("report.html")
     assert Path("report.html").read_text().count("<figure>") == 5

@@ -12,7 +12,7 @@ import ulmfit
 from ulmfit import UsageError, defaults, stages, tuning
 from ulmfit.data import catalog
 from ulmfit.data.tokenizer import SPECIAL_TOKENS
-from ulmfit.experiments.paper import EXPERIMENTS
+from ulmfit.experiments.paper import PAPER
 from ulmfit.experiments.published import ERRORS
 from ulmfit.experiments.report import comparisons_in
 from ulmfit.experiments.scales import SCALES
@@ -22,12 +22,12 @@ from ulmfit.starting_points import starting_point
 
 
 def rows(experiment, scale="paper", kind="short"):
-    return {title: row.recipe(SCALES[scale], kind, None) for title, row in EXPERIMENTS[experiment].rows.items()}
+    return {title: row.recipe(SCALES[scale], kind, None) for title, row in PAPER[experiment].rows.items()}
 
 
 @pytest.mark.parametrize("scale", SCALES)
 def test_no_row_leaves_a_setting_to_the_defaults(scale):
-    for experiment, kind in product(EXPERIMENTS.values(), SCALES[scale].recipes):
+    for experiment, kind in product(PAPER.values(), SCALES[scale].recipes):
         for row, labels in product(experiment.rows.values(), experiment.labels):
             recipe = row.recipe(SCALES[scale], kind, labels)
             for amount in (
@@ -55,7 +55,7 @@ def test_what_a_recipe_has_no_field_for_is_the_papers_too(reviews, tiny):
 
 @pytest.mark.parametrize("kind", SCALES["laptop"].recipes)
 def test_more_labels_never_get_fewer_steps(kind):
-    counts, row = EXPERIMENTS["figure3"].labels[:-1], EXPERIMENTS["figure3"].rows["supervised"]
+    counts, row = PAPER["figure3"].labels[:-1], PAPER["figure3"].rows["supervised"]
     tuned = [row.recipe(SCALES["laptop"], kind, labels).classifier for labels in counts]
     steps = [labels // stage.batch_size * stage.epochs for labels, stage in zip(counts, tuned, strict=True)]
     assert steps == sorted(steps)
@@ -79,7 +79,7 @@ def test_table_7_follows_the_papers_protocol():
 def test_the_fair_tables_rows_differ_in_nothing_but_their_method(scale):
     tuned = [recipe.classifier for recipe in rows("table7-fair", scale).values()]
     (common,) = {replace(stage, thawing="full", discr=None, schedule=None) for stage in tuned}
-    assert (len(common.lr), common.patience, EXPERIMENTS["table7-fair"].split) == (4, common.epochs, "test")
+    assert (len(common.lr), common.patience, PAPER["table7-fair"].split) == (4, common.epochs, "test")
 
 
 def test_table_5s_plain_model_drops_nothing(reviews, tiny):
@@ -93,12 +93,12 @@ def test_table_5s_plain_model_drops_nothing(reviews, tiny):
 
 def test_every_published_figure_has_a_row():
     for name, figures in ERRORS.items():
-        assert {key if isinstance(key, str) else key[0] for key in figures} <= EXPERIMENTS[name].rows.keys()
+        assert {key if isinstance(key, str) else key[0] for key in figures} <= PAPER[name].rows.keys()
 
 
 def test_a_dry_run_of_the_whole_paper_downloads_and_writes_nothing():
     planned = ulmfit.reproduce_several("all", scale="paper", dry_run=True)
-    assert list(planned) == list(EXPERIMENTS)
+    assert list(planned) == list(PAPER)
     assert len(planned["table7"].missing) == 11 * (5 + 3 + 3)
     assert list(Path().iterdir()) == []
 
@@ -126,13 +126,13 @@ def stand_ins(server, monkeypatch, reviews):
 
     for kind, recipe in SCALES["paper"].recipes.items():
         monkeypatch.setitem(SCALES["paper"].recipes, kind, ulmfit.Recipe.named(recipe, epochs=2, lm_epochs=1))
-    monkeypatch.setitem(EXPERIMENTS, "figure3", replace(EXPERIMENTS["figure3"], labels=(10, None)))
+    monkeypatch.setitem(PAPER, "figure3", replace(PAPER["figure3"], labels=(10, None)))
 
 
 def test_every_experiment_runs_at_paper_scale_on_stand_ins(stand_ins, capsys):
     done = ulmfit.reproduce_several("all", "runs", scale="paper", data="imdb", seeds=1)
     for name, comparison in done.items():
-        assert (comparison.recipes, comparison.missing) == (list(EXPERIMENTS[name].rows), [])
+        assert (comparison.recipes, comparison.missing) == (list(PAPER[name].rows), [])
     assert len({record.key for runs in done.values() for record in runs.records}) == 34
     assert "34 to run" in capsys.readouterr().err
     assert [len(record.peak_rates) for record in done["table2"].records] == [1, 2]

@@ -6,7 +6,7 @@ import torch
 import ulmfit
 from ulmfit.callbacks.regularizer import MaskedRegularizer
 from ulmfit.models import hardware
-from ulmfit.models.text_classifier import concat_pool
+from ulmfit.models.heads import concat_pool
 
 
 def test_the_five_dropouts_are_the_papers(reviews, tiny):

@@ -19,7 +19,7 @@ from ulmfit.data.batches import pad
 from ulmfit.data.vocabulary import Vocabulary
 from ulmfit.models.architecture import SIZES, Architecture, Dropouts
 from ulmfit.models.language_model import LanguageModel
-from ulmfit.models.text_classifier import TextClassifier
+from ulmfit.models.network import LSTMNetwork
 
 VOCABULARY = Vocabulary(tuple(map(str, range(50))))
 close = partial(torch.testing.assert_close, atol=1e-5, rtol=1e-5)
@@ -44,7 +44,7 @@ def test_language_model_outputs_and_gradients_over_two_batches(size):
 @pytest.mark.parametrize("max_len", [1440, 144])
 @pytest.mark.parametrize("training", [False, True])
 def test_classifier_outputs_and_gradients_across_chunks_and_past_the_window(max_len, training):
-    ours = TextClassifier(VOCABULARY, 3, Architecture(16, 24, max_len=max_len), Dropouts(), "fp32")
+    ours = LSTMNetwork(Architecture(16, 24, max_len=max_len), VOCABULARY, {}).classifier("abc", precision="fp32")
     theirs = stock.twin(ours, classes=3)
     for model in (ours, theirs):
         model.train(training)

@@ -8,11 +8,12 @@ class MaskedRegularizer(RNNRegularizer):
     """Penalises large states (`alpha`) and quickly changing ones (`beta`). fastai's would count padding too."""
 
     def after_loss(self) -> None:
-        states, real = self.learn.rnn.raw_out, ~self.learn.model[1].padding
-        if self.alpha:
-            self.learn.loss_grad += self.alpha * mean_square(states, real)
-        if self.beta:
-            self.learn.loss_grad += self.beta * mean_square(states.diff(dim=1), real[:, 1:])
+        self.learn.loss_grad += penalty(self.learn.rnn.raw_out, self.learn.model[1].padding, self.alpha, self.beta)
+
+
+def penalty(states: Tensor, padding: Tensor, alpha: float, beta: float) -> Tensor | float:
+    large = alpha and alpha * mean_square(states, ~padding)
+    return large + (beta and beta * mean_square(states.diff(dim=1), ~padding[:, 1:]))
 
 
 def mean_square(values: Tensor, real: Tensor) -> Tensor:

@@ -25,13 +25,17 @@ class SampledSoftmax(Callback):
         self.draw_weight = torch.from_numpy(counts + 1.0).sqrt()
 
     def before_batch(self) -> None:
-        targets = self.learn.yb[0]
+        if drawn := self.shortlist(self.learn.yb[0]):
+            self.learn.model[1].shortlist, self.learn.yb = drawn[:2], drawn[2:]
+
+    def shortlist(self, targets: Tensor) -> tuple[Tensor, Tensor, Tensor] | None:
+        """The words, an offset for each one's score, and the targets' places among them. None if all are as few."""
         distinct, positions = targets.cpu().unique(return_inverse=True)
         size = -(-(len(distinct) + self.extra) // ROUND_TO) * ROUND_TO
-        if size < len(self.frequency):
-            words, chance = self.draw(distinct, size, targets.numel())
-            self.learn.model[1].shortlist = words.to(targets.device), -chance.log().float().to(targets.device)
-            self.learn.yb = (positions.to(targets.device),)
+        if size >= len(self.frequency):
+            return None
+        words, chance = self.draw(distinct, size, targets.numel())
+        return words.to(targets.device), -chance.log().float().to(targets.device), positions.to(targets.device)
 
     def draw(self, targets: Tensor, size: int, batch_tokens: int) -> tuple[Tensor, Tensor]:
         """A list of `size` words that starts with `targets`, and the chance that each had of being on it."""

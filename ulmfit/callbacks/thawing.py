@@ -9,7 +9,7 @@ from fastai.torch_core import norm_types
 from ulmfit.callbacks.base import Steering
 from ulmfit.callbacks.best import BestWeights, check_patience
 from ulmfit.errors import require
-from ulmfit.thawing import Phase, chain, gradual_phase
+from ulmfit.thawing import Phase, chain, gradual_phase, sequential_phase
 
 
 def train_only(learn: Learner, trainable: Container[int]) -> None:
@@ -77,6 +77,13 @@ class GradualUnfreeze(Thawing):
 
     def phase(self) -> Phase:
         return gradual_phase(self.step, self.steps, self.groups, self.every * self.steps_per_epoch)
+
+
+class SequentialUnfreeze(GradualUnfreeze):
+    """Trains the top group for `every` epochs, then all but the embedding, and after four times `every`, that too."""
+
+    def phase(self) -> Phase:
+        return sequential_phase(self.step, self.steps, self.groups, self.every * self.steps_per_epoch)
 
 
 class ChainThaw(Thawing):

@@ -11,12 +11,12 @@ from ulmfit.progress import bar, note
 
 
 class RecordHistory(TrainingCallback):
-    """Adds every step and epoch of training to `learn.history`."""
+    """Adds every step and epoch of training to `learn.history`, under the name `learn.stage`."""
 
     order = 55
 
-    def __init__(self, stage: str, groups: list[str]) -> None:
-        self.stage, self.groups, self.unfinished = stage, groups, False
+    def __init__(self, groups: list[str]) -> None:
+        self.groups, self.unfinished = groups, False
 
     def before_fit(self) -> None:
         self.unfinished = False
@@ -27,13 +27,13 @@ class RecordHistory(TrainingCallback):
         rates = dict(zip(self.groups, self.rates.tolist(), strict=True))
         groups = zip(self.groups, self.learn.opt.param_lists, strict=True)
         frozen = tuple(name for name, params in groups if not any(param.requires_grad for param in params))
-        self.learn.history.steps.append(Step(self.stage, self.learn.epoch, self.learn.loss.item(), rates, frozen))
+        self.learn.history.steps.append(Step(self.learn.stage, self.learn.epoch, self.learn.loss.item(), rates, frozen))
         self.unfinished = True
 
     def after_epoch(self) -> None:
         if self.unfinished:
             history = self.learn.history
-            history.epochs.append(Epoch(self.stage, self.learn.epoch, len(history.steps), self.epoch_scores()))
+            history.epochs.append(Epoch(self.learn.stage, self.learn.epoch, len(history.steps), self.epoch_scores()))
             self.unfinished = False
 
 

@@ -15,20 +15,20 @@ LANG_HELP = "The code of the language whose spaCy tokenizer to use, such as de o
 
 Data = Annotated[str, Argument(help=DATA_HELP)]
 Model = Annotated[Path, Argument(help="A folder written by `ulmfit train`.")]
-RecipeName = Annotated[str, Option(help="ulmfit, scratch, or a stage such as chain-thaw+discr+cos.")]
+RecipeName = Annotated[str, Option(help="ulmfit, scratch, features, siatl, or a stage such as chain-thaw+discr+cos.")]
 TextColumn = Annotated[str | None, Option("--text", help="The column of texts, or several: subject,body.")]
 LabelColumn = Annotated[str | None, Option("--label", help="The column of labels, or several 0/1 columns.")]
 LabelSeparator = Annotated[str | None, Option("--label-sep", help='What stands between several labels, such as ";".')]
-Unlabelled = Annotated[str | None, Option(help="A file or folder of more texts, for the language model.")]
+Unlabelled = Annotated[str | None, Option(help="More texts: for the language model, --self-label and --nearness.")]
 Precision = Annotated[str, Option(help="auto, fp32 or bf16.")]
-Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="The seed of the initial weights, dropout and shuffling.")]
+Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="The seed of all that is random.")]
 AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
 RATE_HELP = "peak rate, for the top group: a number, auto, or several to try, with commas between them."
-SETTINGS: dict[str, tuple[type, str]] = {
+SETTINGS: dict[str, tuple[Any, str]] = {
     "lm": (str, "The language-model stage: full+discr+stlr by default, or none."),
-    "pretrained": (str, "mini (the default), wt103, none, or a model folder."),
-    "size": (str, "With --pretrained none: mini or paper."),
+    "pretrained": (str, "mini (the default), wt103, hf:NAME, none, or a model folder."),
+    "size": (str, "With --pretrained none: mini, paper, or hf:NAME for that shape."),
     "lang": (str, LANG_HELP),
     "blend": (bool, "Add a TF-IDF model, with its weight chosen on validation data."),
     "calibrate": (bool, "Calibrate the probabilities on validation data, as by default."),
@@ -50,7 +50,7 @@ SETTINGS: dict[str, tuple[type, str]] = {
     "discr": (float, "The classifier's discriminative factor: 2.6 with discr."),
     "every": (float, "Epochs between one group's unfreezing and the next."),
     "crop": (int, "Train on random stretches of texts longer than this; 0 for whole texts."),
-    "keep_start": (int, "Of a text over 1,440 tokens, read this many from its start; 0 for its end alone."),
+    "keep_start": (int, "Of a text too long to read whole, read this many from its start; 0 for its end alone."),
     "balance": (float, "From 0, in which every row counts the same, to 1, in which every class does."),
     "alpha": (float, "The weight of AR in the classifier."),
     "beta": (float, "The weight of TAR in the classifier."),
@@ -58,6 +58,23 @@ SETTINGS: dict[str, tuple[type, str]] = {
     "sampled_softmax": (bool, "Tune the language model on a quick estimate of its loss, as by default."),
     "labelled_only": (bool, "Keep unlabelled rows from the vocabulary and the language model."),
     "precision": (str, "auto (the default), fp32 or bf16."),
+    "aux_lm": (float, "The first weight of a language-model loss beside the classifier's: 0.2 in siatl."),
+    "lm_forcing": (str, "The language model's inputs: teacher, free, linear, exponential or inverse-sigmoid."),
+    "adapt_on": (list[str], "A corpus of the domain, to read before the task's text. Repeat it for several."),
+    "adapt_epochs": (int, "Passes over that corpus: 1 by default."),
+    "adapt_lr": (str, f"On that corpus, the {RATE_HELP}"),
+    "select": (str, "Adapt only on the passages nearest to the task's (knn), or on as many at random (random)."),
+    "k": (int, "With --select: the neighbours of each of the task's texts, 50 by default."),
+    "nearness": (str, "Favour the labelled texts most like the unlabelled ones: select, weight, or random."),
+    "keep": (float, "With --nearness select or random: the share to keep, 0.5 by default."),
+    "self_label": (str, "Label the unlabelled texts and learn from them: self, co or tri."),
+    "rounds": (int, "With --self-label: the most rounds, 2 by default."),
+    "confidence": (float, "With --self-label self or co: the least that a label needs, 0.9 by default."),
+    "tasks": (list[str], "Another labelled task, to learn through the same encoder. Repeat it for several."),
+    "batching": (str, "With --tasks: mixed (the default), alternate or sequential."),
+    "sampling": (str, "With --tasks: natural (the default), uniform or temperature."),
+    "temperature": (float, "With --sampling temperature: 2 by default."),
+    "weighting": (str, "With --tasks: equal (the default), muppet or uncertainty."),
 }
 ON_BY_DEFAULT = ("sampled_softmax", "calibrate")  # These get a --no- form too.
 
@@ -91,4 +108,5 @@ def listed(text: str, kind: Callable[[str], Any], what: str) -> list:
 
 def keywords(context: typer.Context, *unwanted: str) -> dict[str, Any]:
     """A command's arguments, as the keywords of the function behind it."""
-    return {name: value for name, value in context.params.items() if name not in ("as_json", *unwanted)}
+    given = {name: value for name, value in context.params.items() if name not in ("as_json", *unwanted)}
+    return {name: None if value == () else value for name, value in given.items()}  # A flag that may be repeated

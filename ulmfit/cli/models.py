@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 import ulmfit
 from ulmfit.cli.flags import (
+    DATA_HELP,
     LANG_HELP,
     AsJson,
     Data,
@@ -28,7 +29,7 @@ from ulmfit.cli.flags import (
 @with_settings
 def train(
     context: typer.Context,
-    data: Data,
+    data: Annotated[list[str], Argument(help=f"{DATA_HELP} Several with the same labels are combined.")],
     out: Annotated[Path | None, Option(help="The model folder. By default, the data's name with -model added.")] = None,
     text: TextColumn = None,
     label: LabelColumn = None,
@@ -43,8 +44,9 @@ def train(
 
     Epochs, rates, batch sizes and dropout that are not given follow from the amount of data.
     """
-    out = out or Path(f"{Path(data).resolve().name.split('.')[0]}-model")
-    report = ulmfit.train(**keywords(context) | {"out": out}).report
+    out = out or Path(f"{Path(data[0]).resolve().name.split('.')[0]}-model")
+    source = data[0] if len(data) == 1 else ulmfit.combine(data, text=text, label=label, label_sep=label_sep)
+    report = ulmfit.train(**keywords(context) | {"data": source, "out": out}).report
     if as_json:
         print(json.dumps({**report.to_json(), "model": str(report.folder)}))
     else:

@@ -17,6 +17,7 @@ from ulmfit.cli.flags import (
     RecipeName,
     Seed,
     TextColumn,
+    Unlabelled,
     keywords,
     listed,
     with_settings,
@@ -28,6 +29,10 @@ if TYPE_CHECKING:
 
 SEEDS_HELP = 'How many seeds, counted from 0. With a comma, which ones: "3,4,5", or "3," alone.'
 NAMING_HELP = "NAME=PATH gives it a name."
+EXPERIMENTS_HELP = (
+    "The paper's: table2 to table7, table7-fair, figure3, figure4, or all of these. "
+    "Ours: adaptation, domains, multitask, tune-or-not, teacher-forcing, table7-distilbert, cross-lingual."
+)
 
 Reference = Annotated[str | None, Option(help="The recipe that gaps are measured from: ulmfit, or else the first.")]
 Scheduler = Annotated[str | None, Option(help="The address of a dask scheduler, whose workers then do the runs.")]
@@ -41,6 +46,7 @@ def lr_find(
     text: TextColumn = None,
     label: LabelColumn = None,
     label_sep: LabelSeparator = None,
+    unlabelled: Unlabelled = None,
     recipe: RecipeName = "ulmfit",
     method: Annotated[str, Option(help="exponential, as in fastai, or linear, Smith's range test.")] = "exponential",
     language_model: Annotated[bool, Option("--language-model", help="Sweep that stage, not the classifier.")] = False,
@@ -62,7 +68,9 @@ def lr_find(
     settings["lm"] = settings["lm"] or (None if language_model else "none")
     chosen = ulmfit.Recipe.named(recipe, **settings)
     options = {"method": method, "start": start, "end": end, "steps": steps}
-    sweep = sweep_recipe(ulmfit.load(data, text, label, label_sep), chosen, language_model, seed, **options)
+    sweep = sweep_recipe(
+        ulmfit.load(data, text, label, label_sep, unlabelled=unlabelled), chosen, language_model, seed, **options
+    )
     save_picture(sweep.plot(), out)
     print(json.dumps(sweep.to_json() | {"plot": str(out)}) if as_json else f"{sweep}. The plot is in {out}.")
 
@@ -77,6 +85,7 @@ def compare(
     labels: Annotated[str, Option(help="How many training labels to keep, such as 100,1000,all.")] = "all",
     text: TextColumn = None,
     label: LabelColumn = None,
+    unlabelled: Unlabelled = None,
     reference: Reference = None,
     split: Annotated[str, Option(help="The rows that the table scores: valid or test.")] = "valid",
     scheduler: Scheduler = None,
@@ -95,7 +104,7 @@ def compare(
 
 def reproduce(
     context: typer.Context,
-    experiments: Annotated[list[str], Argument(help="table2 to table7, table7-fair, figure3, figure4, or all.")],
+    experiments: Annotated[list[str], Argument(help=EXPERIMENTS_HELP)],
     out: Annotated[Path | None, Option(help="The folder of records: runs/EXPERIMENT by default.")] = None,
     data: Annotated[list[str] | None, Option(help=f"Other data; repeat it or use commas. {NAMING_HELP}")] = None,
     recipes: Annotated[str | None, Option(help="Only these rows, with commas between them.")] = None,
@@ -107,7 +116,7 @@ def reproduce(
     dry_run: DryRun = False,
     as_json: AsJson = False,
 ) -> None:
-    """Run the paper's experiments, and print our figures beside the published ones.
+    """Run the paper's experiments, with our figures beside the published ones, or our own studies.
 
     Each run leaves a record, and the same command does only the runs that are missing.
     """
@@ -122,7 +131,10 @@ def report(
         Path | None,
         Option(help="FOLDER/report.html by default. Or the table (.md, .csv, .tex), or a plot (.png, .svg, .pdf)."),
     ] = None,
-    plot: Annotated[str | None, Option(help="For a picture: recipes, curves, labels, time, drift or rates.")] = None,
+    plot: Annotated[
+        str | None,
+        Option(help="For a picture: recipes, curves, labels, time, drift, rates, language-models or distance."),
+    ] = None,
     reference: Reference = None,
     split: Annotated[str | None, Option(help="The rows that the table scores: valid or test.")] = None,
     as_json: AsJson = False,
@@ -137,12 +149,29 @@ def report(
     note(f"Wrote {out}.")
 
 
-def _named(sources: list[str]) -> dict[str, Any]:
-    from ulmfit.experiments.compare import named_sources
+def distance(
+    data: Annotated[list[str], Argument(help=f"Two or more corpora or data sets. {NAMING_HELP}")],
+    out: Annotated[Path, Option(help="The heat map: a .png, .svg or .pdf file.")] = Path("distance.png"),
+    text: Annotated[str | None, Option(help="The column of texts, if it is not called text.")] = None,
+    pretrained: Annotated[str, Option(help="The encoder whose features are compared.")] = "mini",
+    as_json: AsJson = False,
+) -> None:
+    """Measure how far apart domains are: vocabulary overlap, two divergences, and the Wasserstein distance."""
+    from ulmfit.plots.style import check_picture, save_picture
 
-    pairs = [source.split("=", 1) for source in sources if "=" in source and not Path(source).exists()]
-    plain = [source for source in sources if source.split("=", 1) not in pairs]
-    named = (named_sources(plain) if plain else {}) | dict(pairs)
+    check_picture(out)
+    found = ulmfit.distance(_named(data), pretrained, text)
+    save_picture(found.plot(), out)
+    print(json.dumps(found.to_json() | {"plot": str(out)}) if as_json else f"{found}\n\nThe heat map is in {out}.")
+
+
+def _named(sources: list[str]) -> dict[str, Any]:
+    from ulmfit.data.naming import named_sources
+
+    pairs = {source: source.partition("=")[::2] for source in sources if "=" in source and not Path(source).exists()}
+    plain = [source for source in sources if source not in pairs]
+    found = {source: (name, source) for name, source in (named_sources(plain) if plain else {}).items()} | pairs
+    named = dict(found[source] for source in sources)
     require(len(named) == len(sources) and all(named), f"Each data set needs a name of its own: {', '.join(sources)}.")
     return named
 

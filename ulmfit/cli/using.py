@@ -1,19 +1,24 @@
-"""The commands that use a trained classifier."""
+"""The commands that use a trained model."""
 
 import json
 import os
 import sys
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+import typer
 from typer import Argument, Option
 
 import ulmfit
-from ulmfit.cli.flags import AsJson, Data, LabelColumn, LabelSeparator, Model, Precision, TextColumn
+from ulmfit.cli.flags import AsJson, Data, LabelColumn, LabelSeparator, Model, Precision, Seed, TextColumn, keywords
 from ulmfit.errors import require
 
 if TYPE_CHECKING:
     from ulmfit.results import Scores
+
+LANGUAGE_MODEL_HELP = "mini, wt103, or a folder written by `ulmfit pretrain`."
+Backward = Annotated[bool | None, Option("--backward", help="Of mini or wt103, take the backward model.")]
 
 
 def predict(
@@ -56,7 +61,7 @@ def predict(
 
 
 def evaluate(
-    model: Model,
+    model: Annotated[str, Argument(help=f"A classifier's folder, or a language model: {LANGUAGE_MODEL_HELP}")],
     data: Data,
     text: TextColumn = None,
     label: LabelColumn = None,
@@ -64,10 +69,28 @@ def evaluate(
     split: Annotated[str | None, Option(help="Score train, valid, test or all instead.")] = None,
     plot: Annotated[Path | None, Option(help="Draw the confusion matrix in this .png, .svg or .pdf file.")] = None,
     mistakes: Annotated[int, Option(min=0, help="How many of the most confident mistakes to list.")] = 10,
+    batch_size: Annotated[
+        int, Option(help="Texts that a language model reads at once. It changes only the speed.")
+    ] = 32,
+    backward: Backward = None,
     precision: Precision = "auto",
     as_json: AsJson = False,
 ) -> None:
-    """Score a saved model on the data's own test rows, or else its own validation rows, or else all its rows."""
+    """Score a saved model on the data's own test rows, or else its own validation rows, or else all its rows.
+
+    A language model gets a perplexity, and takes a file of plain text too.
+    """
+    from ulmfit import storage
+
+    folder = Path(model).expanduser()
+    named = model in ("mini", "wt103") and not folder.exists()
+    if named or storage.kind_of(folder) == storage.LANGUAGE_MODEL:
+        require(not plot, "A language model has no confusion matrix to plot.")
+        found = ulmfit.perplexity(
+            model, data, text, split, batch_size=batch_size, backward=backward, precision=precision
+        )
+        print(json.dumps(asdict(found)) if as_json else found)
+        return
     if plot:
         from ulmfit.plots.style import check_picture, save_picture
 
@@ -78,6 +101,26 @@ def evaluate(
     worst = [] if scores.mistakes is None else scores.mistakes[:mistakes].reset_index().to_dict("records")
     details = {"classes": scores.per_class.to_dict("index"), "mistakes": worst}
     print(json.dumps(scores.to_json() | details, default=str) if as_json else _described(scores, worst))
+
+
+def generate(
+    context: typer.Context,
+    model: Annotated[str, Argument(help=LANGUAGE_MODEL_HELP)],
+    prompt: Annotated[str, Argument(help="The text to continue.")] = "",
+    words: Annotated[int, Option(help="The most words and punctuation marks to add.")] = 50,
+    temperature: Annotated[float | None, Option(help="0.8 by default. Lower is safer, and 0 does not sample.")] = None,
+    top_k: Annotated[int | None, Option(help="Sample among this many of the likeliest words.")] = None,
+    top_p: Annotated[float | None, Option(help="Sample among the fewest words that hold this probability.")] = None,
+    beam: Annotated[int | None, Option(help="Search with a beam of this width, and do not sample.")] = None,
+    length_penalty: Annotated[float, Option(help="A beam divides a log-probability by the length to this power.")] = 1,
+    seed: Seed = 0,
+    backward: Backward = None,
+    precision: Precision = "auto",
+    as_json: AsJson = False,
+) -> None:
+    """Continue a prompt with a language model."""
+    written = ulmfit.generate(**keywords(context))
+    print(json.dumps(asdict(written)) if as_json else written)
 
 
 def _described(scores: "Scores", mistakes: list[dict]) -> str:

@@ -17,6 +17,7 @@ from torch import Tensor
 
 from ulmfit.data.labels import Label, class_counts, indicators, shown, tidied
 from ulmfit.data.streams import StreamBatches
+from ulmfit.data.subwords import Subwords
 from ulmfit.data.tables import UNKNOWN, Layout, table_examples, table_texts
 from ulmfit.data.vocabulary import PAD_ID, Vocabulary
 from ulmfit.errors import require
@@ -26,9 +27,9 @@ from ulmfit.progress import some
 LENGTH_BLUR = 1.2
 
 
-def pad(rows: Sequence[np.ndarray]) -> Tensor:
+def pad(rows: Sequence[np.ndarray], pad_id: int = PAD_ID) -> Tensor:
     """One tensor for several texts, padded on the right."""
-    ids = np.full((len(rows), max(map(len, rows))), PAD_ID, np.int64)
+    ids = np.full((len(rows), max(map(len, rows))), pad_id, np.int64)
     for padded, row in zip(ids, rows, strict=True):
         padded[: len(row)] = row
     return torch.from_numpy(ids)
@@ -60,10 +61,11 @@ def target_tensor(targets: Any) -> Tensor:
 class EncodedTexts:
     """A fastai data set. Each item is a text's ids, followed by its target if that is known."""
 
-    vocabulary: Vocabulary
+    vocabulary: Vocabulary | Subwords
     items: list[tuple]
     classes: Sequence[str] = ()
     multi_label: bool = False
+    weights: np.ndarray | None = None  # How much each item counts in training
     n_inp = 1
 
     def __len__(self) -> int:
@@ -94,7 +96,8 @@ class EncodedTexts:
         return self.classes[int(target)]
 
     def _words(self, ids: Tensor) -> TitledStr:
-        return TitledStr(" ".join(self.vocabulary.words[i] for i in ids.tolist() if i != PAD_ID))
+        words = self.vocabulary.words
+        return TitledStr(" ".join(words[i] for i in ids.tolist() if i != self.vocabulary.pad_id))
 
     def new_empty(self) -> "EncodedTexts":
         return replace(self, items=[])
@@ -123,10 +126,12 @@ class ClassifierLoader(TfmdDL):
     def __iter__(self) -> Iterator[tuple[Tensor, ...]]:
         order = self.get_idxs()
         for start in range(0, len(self) * self.bs, self.bs):
-            rows, *targets = zip(*(self.dataset.items[i] for i in order[start : start + self.bs]), strict=True)
+            self.positions = order[start : start + self.bs]  # Of the batch that is being given out
+            rows, *targets = zip(*(self.dataset.items[i] for i in self.positions), strict=True)
             if self.crop:
                 rows = tuple(random_stretch(row, self.crop, self.rng) for row in rows)
-            yield to_device((TensorText(pad(rows)), *map(target_tensor, targets)), self.device)
+            ids = pad(rows, self.dataset.vocabulary.pad_id)
+            yield to_device((TensorText(ids), *map(target_tensor, targets)), self.device)
 
     def show_results(self, b: tuple[Tensor, ...], out: Tensor, max_n: int = 9, trunc_at: int = 150) -> None:
         """Texts, labels and predictions. fastai's own table for classifiers fails on a lookup."""

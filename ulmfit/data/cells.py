@@ -1,6 +1,8 @@
 """A table's cells as text."""
 
 import numbers
+import unicodedata
+from collections.abc import Iterable
 from typing import Any, Self
 
 import pandas as pd
@@ -50,3 +52,10 @@ def column_texts(table: pd.DataFrame, column: Any, source: str) -> list[str]:
 def plain_name(name: Any) -> str:
     """What two spellings of a column's name have in common."""
     return " ".join(str(name).casefold().split())
+
+
+def listed_texts(texts: str | Iterable[Any]) -> list[str]:
+    """One text or many, as a list in one Unicode form."""
+    require(isinstance(texts, Iterable), f"Give a text, a list or a DataFrame, not a {type(texts).__name__}.")
+    listed = enumerate([texts] if isinstance(texts, str) else texts)
+    return [unicodedata.normalize("NFC", cell_text(text, f"Text {number}")) for number, text in listed]

@@ -61,7 +61,7 @@ class Corpus:
         return cls(replace(base, words=tuple(saved["words"])), np.array(saved["counts"]), train, held_out[:])
 
 
-def _blocks(texts: Iterable[str]) -> Iterator[list[str]]:
+def blocks(texts: Iterable[str]) -> Iterator[list[str]]:
     block: list[str] = []
     characters = 0
     for text in texts:
@@ -77,8 +77,8 @@ def _blocks(texts: Iterable[str]) -> Iterator[list[str]]:
 def _held_out(sources: Sources, valid: Sources) -> list[str]:
     """The first block of `valid`, or else every twentieth distinct text of the corpus's first block."""
     if valid:
-        return next(_blocks(read_texts(valid)), [])
-    first = next(_blocks(read_texts(sources)), [])
+        return next(blocks(read_texts(valid)), [])
+    first = next(blocks(read_texts(sources)), [])
     return list({text_key(text): text for text in first}.values())[::20]
 
 
@@ -101,7 +101,7 @@ def _write_ids(sources: Sources, valid: Sources, base: Vocabulary, size: int, fo
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         jobs = (
             delayed(_count_and_store)(base.tokenizer, block, Path(scratch, f"{number:09}"))
-            for number, block in enumerate(_blocks(texts))
+            for number, block in enumerate(blocks(texts))
         )
         seen: Counter[str] = Counter()
         with bar(desc="Tokenizing", unit=" tokens", unit_scale=True) as progress:

@@ -15,6 +15,7 @@ from ulmfit.data.tables import COLUMNS, FIELD_MARKER, HELD_OUT, Layout, fields_o
 from ulmfit.errors import require
 
 if TYPE_CHECKING:
+    from ulmfit.data.subwords import Subwords
     from ulmfit.data.tokenizer import Tokenizer, Tokens
 
 LABELLED = ("train", *HELD_OUT)
@@ -31,7 +32,8 @@ class TextData:
     layout: Layout
     valid_was_drawn: bool = False
     labelled_only: bool = False  # If set, unlabelled rows are not used at all.
-    _tokens: dict["Tokenizer", "Tokens"] = field(default_factory=dict)
+    weights: np.ndarray | None = None  # How much each row counts for a classifier, if not all the same
+    _tokens: dict["Tokenizer | Subwords", "Tokens"] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -49,6 +51,14 @@ class TextData:
     def rows(self, *splits: str) -> pd.DataFrame:
         """The rows of these splits, indexed by their position in the data."""
         return self.frame[self.frame["split"].isin(splits)]
+
+    def training_rows(self) -> pd.DataFrame:
+        """Those that a classifier learns from."""
+        rows = self.rows("train")
+        return rows if self.weights is None else rows[self.weights[rows.index] > 0]
+
+    def class_sizes(self) -> list[int]:
+        return list(class_counts(self.rows("train")["label"]).values())
 
     def held_out(self) -> dict[str, pd.DataFrame]:
         """The validation rows and the test rows, of those that there are."""
@@ -73,10 +83,18 @@ class TextData:
     def language_model_rows(self) -> pd.DataFrame:
         """All that a vocabulary or a language model may learn from: no held-out text, and no copy of one."""
         rows = self.rows("train") if self.labelled_only else self.rows("train", "unlabelled")
-        held_out = set(_main_keys(self.rows(*HELD_OUT)))
-        return rows[np.array([key not in held_out for key in _main_keys(rows)], bool)]
+        return rows[~among(rows, self.held_out_keys)]
 
-    def tokens(self, tokenizer: "Tokenizer", rows: pd.DataFrame) -> "Tokens":
+    @cached_property
+    def held_out_keys(self) -> set[bytes]:
+        return set(main_keys(self.rows(*HELD_OUT)))
+
+    def pool(self) -> pd.DataFrame:
+        """The distinct unlabelled texts that are no copy of a labelled one."""
+        rows = self.rows("unlabelled").drop_duplicates("key")
+        return rows[~among(rows, set(main_keys(self.rows(*LABELLED))))]
+
+    def tokens(self, tokenizer: "Tokenizer | Subwords", rows: pd.DataFrame) -> "Tokens":
         """The tokens of some rows outside the test split. The texts are tokenized once, on the first call."""
         if tokenizer not in self._tokens:
             self._tokens[tokenizer] = tokenizer.pack(self.frame["text"].where(self.frame["split"] != "test", ""))
@@ -96,7 +114,15 @@ class TextData:
         return replace(self, frame=frame, notes=[*self.notes, f"Kept {n:,} of the {len(train):,} training labels."])
 
 
-def _main_keys(rows: pd.DataFrame) -> list[bytes]:
-    """A text of several fields is known by its longest, since the same body may come again without its subject."""
+def among(rows: pd.DataFrame, keys: set[bytes]) -> np.ndarray:
+    return np.array([key in keys for key in main_keys(rows)], bool)
+
+
+def main_keys(rows: pd.DataFrame) -> list[bytes]:
     pairs = zip(rows["text"], rows["key"], strict=True)
-    return [text_key(max(fields_of(text), key=len)) if FIELD_MARKER.match(text) else key for text, key in pairs]
+    return [main_key(text) if FIELD_MARKER.match(text) else key for text, key in pairs]
+
+
+def main_key(text: str) -> bytes:
+    """A text of several fields is known by its longest, since the same body may come again without its subject."""
+    return text_key(max(fields_of(text), key=len))

@@ -1,11 +1,13 @@
 """The texts of a pretraining corpus, read one at a time."""
 
+import heapq
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from hashlib import blake2b
 from pathlib import Path
+from random import Random
 from typing import Any, TypeAlias
 
 import pandas as pd
@@ -23,6 +25,7 @@ from ulmfit.errors import UsageError, require
 from ulmfit.progress import note, some
 
 LONGEST_LINE = 20_000
+PASSAGE_WORDS = 300
 
 
 @dataclass(frozen=True)
@@ -71,10 +74,7 @@ class LoadedTexts:
 
     @property
     def stamp(self) -> str:
-        digest = blake2b(digest_size=16)
-        for text in self.texts:
-            digest.update(f"{text}\0".encode())
-        return digest.hexdigest()
+        return digest_of(self.texts)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.texts)
@@ -110,6 +110,27 @@ def corpus_sources(corpus: Source | Iterable[Source], keep_held_out: bool, ignor
 def read_texts(sources: Sources) -> Iterator[str]:
     """The texts that are not blank."""
     return (text for source in sources for text in source if text.strip())
+
+
+def digest_of(texts: Iterable[str]) -> str:
+    digest = blake2b(digest_size=16)
+    for text in texts:
+        digest.update(f"{text}\0".encode(errors="replace"))
+    return digest.hexdigest()
+
+
+def passages_of(text: str) -> list[str]:
+    """A long text in equal parts, and a short one as it is."""
+    words = text.split()
+    if (parts := -(-len(words) // PASSAGE_WORDS)) <= 1:
+        return [text.strip()]
+    return [" ".join(words[part * len(words) // parts : (part + 1) * len(words) // parts]) for part in range(parts)]
+
+
+def sample_texts(texts: Iterable[str], most: int) -> list[str]:
+    """A random sample in a random order, the same each time. Only the sample is held in memory."""
+    lots = Random(0)
+    return heapq.nsmallest(most, texts, key=lambda _: lots.random())
 
 
 def _files_in(folder: Path, keep_held_out: bool, ignore: Iterable[Path]) -> list[Path]:

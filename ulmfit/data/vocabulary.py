@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
-from fastai.text.core import PAD
+from fastai.text.core import BOS, PAD
 
 from ulmfit.data.tokenizer import SPECIAL_TOKENS, Tokenizer, Tokens, piece_splitter
 
@@ -23,12 +23,19 @@ class Vocabulary:
     tokenizer: Tokenizer = field(default_factory=Tokenizer)
     backward: bool = False
 
+    pad_id: ClassVar[int] = PAD_ID
+
     def __len__(self) -> int:
         return len(self.words)
 
     @property
     def direction(self) -> str:
         return "backward" if self.backward else "forward"
+
+    @property
+    def boundary_id(self) -> int:
+        """That of the token between one text and the next."""
+        return self.index[BOS]
 
     @cached_property
     def index(self) -> dict[str, int]:
@@ -54,6 +61,10 @@ class Vocabulary:
         """Tokenize, then encode."""
         return self.encode(self.tokenizer.pack(texts))
 
+    def encode_starts(self, texts: Iterable[str]) -> list[np.ndarray]:
+        """As a language model meets them after another text. Read backward, `xxbos` is what ended that one."""
+        return [np.roll(row, 1) if self.backward else row for row in self.encode_texts(texts)]
+
     def coverage(self, tokens: Tokens) -> float:
         """The share of running words that have an id of their own. Markers such as `xxmaj` do not count."""
         counts = tokens.counts() * np.array([word not in SPECIAL_TOKENS for word in tokens.words])
@@ -76,3 +87,17 @@ class Vocabulary:
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Vocabulary":
         return cls(tuple(saved["vocabulary"]), Tokenizer(**saved["tokenizer"]), saved["direction"] == "backward")
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """The share of a task's running words that have an id, before and after the task's own words are added."""
+
+    pretrained: float
+    extended: float
+    kept: int
+    added: int
+
+    def __str__(self) -> str:
+        more = f" With {self.added:,} new words, they cover {self.extended:.1%}." if self.added else ""
+        return f"Vocabulary: the {self.kept:,} starting words cover {self.pretrained:.1%} of the training text.{more}"

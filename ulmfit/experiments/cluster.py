@@ -13,7 +13,7 @@ from distributed import Client, Future, Worker, WorkerPlugin, get_worker
 
 from ulmfit.errors import UsageError, require
 from ulmfit.experiments.jobs import Jobs, Outcomes
-from ulmfit.experiments.plan import Run
+from ulmfit.experiments.plan import Run, Step
 from ulmfit.progress import note
 
 RESOURCE = "ulmfit"
@@ -64,7 +64,7 @@ class Cluster:
 
     def outcomes(self, jobs: Jobs) -> Outcomes:
         """Each free worker is given a job by name. dask would count its threads as room, and leave others idle."""
-        running: dict[str, tuple[Run | str, Future]] = {}
+        running: dict[str, tuple[Run | Step, Future]] = {}
         while jobs:
             for address in self._addresses():
                 if address not in running and (job := jobs.take()):

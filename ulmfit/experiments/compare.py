@@ -6,20 +6,17 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import pandas as pd
-
-from ulmfit.data.dataset import TextData
 from ulmfit.data.loading import Source
-from ulmfit.data.objects import is_hugging_face, is_sequence
+from ulmfit.data.naming import Sources, named_sources
 from ulmfit.errors import require
 from ulmfit.experiments.comparison import Comparison, check_view
 from ulmfit.experiments.grid import settle
-from ulmfit.experiments.plan import Row, Run, Task, Weights
+from ulmfit.experiments.plan import Inputs, Row, Run, Task
 from ulmfit.experiments.records import Slot
 from ulmfit.models.architecture import size_of
+from ulmfit.models.hub import names_transformer
 from ulmfit.recipes import Recipe, Stage
 
-Sources: TypeAlias = Source | Iterable[Source] | Mapping[str, Source]
 AnyRecipe: TypeAlias = str | Stage | Recipe
 MOST_SEEDS = 1000
 
@@ -33,6 +30,7 @@ def compare(
     labels: int | Iterable[int | None] | None = None,
     text: str | None = None,
     label: str | None = None,
+    unlabelled: Source | None = None,
     reference: str | None = None,
     split: str = "valid",
     scheduler: str | None = None,
@@ -45,17 +43,17 @@ def compare(
     name them. `seeds` is a count or a list. `labels` lists how many training labels to keep, or "all".
     `settings` change single fields of every recipe, as in `train`.
     """
-    out, weights = Path(out).expanduser(), Weights()
-    labelled = _with_settings(_labelled(recipes), settings, weights)
+    out, inputs = Path(out).expanduser(), Inputs()
+    labelled = _with_settings(_labelled(recipes), settings, inputs)
     check_view(reference, split, labelled)
     seeds, labels = seed_list(seeds), _label_counts(labels)
     runs = []
     for name, source in named_sources(data).items():
-        task = Task(name, source, {"text": text, "label": label})
+        task = Task(name, source, {"text": text, "label": label, "unlabelled": unlabelled})
         task.check_split(split)
         for count in labels:
             for position, (title, recipe) in enumerate(labelled.items()):
-                row = Row(task, count, recipe, weights)
+                row = Row(task, count, recipe, inputs)
                 runs += [Run(Slot(name, title, seed, count, position), row, out) for seed in seeds]
     return Comparison.of(settle(runs, out, scheduler, dry_run, reference=reference, split=split), reference, split)
 
@@ -68,23 +66,6 @@ def seed_list(seeds: int | Iterable[int]) -> list[int]:
     whole = all(isinstance(seed, Integral) and 0 <= seed < 2**32 for seed in listed)
     require(listed and whole, f"Seeds must be a count, or a list of whole numbers from 0 up, not {seeds!r}.")
     return list(map(int, listed))
-
-
-def named_sources(data: Sources) -> dict[str, Source]:
-    """A file or folder goes by its own name, or by its whole path if another has that name too."""
-    if isinstance(data, Mapping):
-        named = {str(name): source for name, source in data.items()}
-    else:
-        pair = isinstance(data, tuple) and all(map(is_sequence, data)) and not any(map(is_hugging_face, data))
-        one = pair or isinstance(data, str | os.PathLike | pd.DataFrame | TextData) or is_hugging_face(data)
-        sources: list[Any] = [data] if one else list(data)  # type: ignore[arg-type]
-        paths = [_path(source, number) for number, source in enumerate(sources, start=1)]
-        names = [Path(path).resolve().name for path in paths]
-        short = [name if names.count(name) == 1 else path for name, path in zip(names, paths, strict=True)]
-        require(len(set(short)) == len(short), f"Two data sets have one name: {', '.join(short)}. Name each one.")
-        named = dict(zip(short, sources, strict=True))
-    require(named, "There is no data to compare on.")
-    return named
 
 
 def name_list(names: Any) -> list[str]:
@@ -102,15 +83,6 @@ def _label_counts(labels: Any) -> list[int | None]:
     return list(dict.fromkeys(count and int(count) for count in counts))
 
 
-def _path(source: Source, number: int) -> str:
-    name = source.name if isinstance(source, TextData) else source
-    return (
-        str(name)
-        if isinstance(name, str | os.PathLike) and name not in ("the DataFrame", "the data")
-        else f"table {number}"
-    )
-
-
 def _labelled(recipes: AnyRecipe | Iterable[AnyRecipe] | Mapping[str, AnyRecipe]) -> dict[str, AnyRecipe]:
     if isinstance(recipes, Mapping):
         labelled = {str(title): recipe for title, recipe in recipes.items()}
@@ -120,19 +92,22 @@ def _labelled(recipes: AnyRecipe | Iterable[AnyRecipe] | Mapping[str, AnyRecipe]
     return labelled
 
 
-def _with_settings(recipes: dict[str, AnyRecipe], settings: dict[str, Any], weights: Weights) -> dict[str, Recipe]:
+def _with_settings(recipes: dict[str, AnyRecipe], settings: dict[str, Any], inputs: Inputs) -> dict[str, Recipe]:
     """`scratch` keeps its meaning beside pretrained rows, and takes on the size of the first one's model."""
     others = {title: Recipe.named(recipe, **settings) for title, recipe in recipes.items() if recipe != "scratch"}
     if len(others) == len(recipes):
         return others
     start = settings.get("pretrained") or "mini"
-    size = settings.get("size") or _size(next(iter(others.values()), Recipe(pretrained=start)), weights)
-    unset = dict.fromkeys(("pretrained", "backward_pretrained", "lm"))
+    size = settings.get("size") or _size(next(iter(others.values()), Recipe(pretrained=start)), inputs)
+    adapting = [name for name in settings if name.startswith("adapt")]
+    unset = dict.fromkeys(("pretrained", "backward_pretrained", "lm", *adapting, "select", "k"))
     scratch = Recipe.named("scratch", **settings | unset | {"size": size})
     return {title: others.get(title, scratch) for title in recipes}
 
 
-def _size(recipe: Recipe, weights: Weights) -> str | None:
+def _size(recipe: Recipe, inputs: Inputs) -> str | None:
     if recipe.pretrained == "wt103":  # Known without the download, for the sake of a dry run
         return "paper"
-    return size_of(weights.of(recipe)[0].architecture)
+    if names_transformer(recipe.pretrained):
+        return str(recipe.pretrained)
+    return size_of(inputs.starts(recipe)[0].architecture)

@@ -11,16 +11,22 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ulmfit.data.catalog import bundled_path
 from ulmfit.data.tables import HELD_OUT
 from ulmfit.errors import require
 from ulmfit.experiments import tables
+from ulmfit.experiments.arranging import DISTANCE
 from ulmfit.experiments.differences import check_comparable, differences, other_weights
 from ulmfit.experiments.folder import Missing, RunFolder
-from ulmfit.experiments.paper import EXPERIMENTS, Experiment
+from ulmfit.experiments.paper import Experiment
 from ulmfit.experiments.published import published_error
 from ulmfit.experiments.records import Record, Slot
+from ulmfit.experiments.remarks import findings
+from ulmfit.experiments.studies import EXPERIMENTS
 from ulmfit.plots import comparison as plots
+from ulmfit.plots.distance import plot_loss_by_distance
 from ulmfit.plots.training import plot_rates
+from ulmfit.progress import some
 
 
 def check_view(reference: str | None, split: str | None, recipes: Collection[str]) -> None:
@@ -60,6 +66,13 @@ class Comparison:
         outcomes = {(outcome.slot.row, outcome.slot.seed): outcome for outcome in found}.values()
         return cls.of(sorted(outcomes, key=lambda outcome: outcome.slot.order), **status.view).view(reference, split)
 
+    @classmethod
+    def bundled(cls, name: str) -> Self:
+        """Our own runs of an experiment, which are installed with the package."""
+        names = sorted(folder.name for folder in bundled_path("results").iterdir() if RunFolder(folder).has_runs())
+        require(name in names, f'No runs of "{name}" are bundled. Choose from: {some(names, 30)}.')
+        return cls.load(bundled_path("results") / name)
+
     def view(self, reference: str | None = None, split: str | None = None) -> Self:
         """The same runs, against another reference or on the other split."""
         check_view(reference, split, self.recipes)
@@ -96,14 +109,16 @@ class Comparison:
 
     @property
     def experiment(self) -> Experiment | None:
-        """The paper's experiment that all these runs belong to, if there is one."""
+        """The experiment that all these runs belong to, if there is one."""
         name, *others = {slot.experiment or "" for slot in self.slots}
         return None if others else EXPERIMENTS.get(name)
 
     @property
     def title(self) -> str:
         scales = " and ".join(sorted({slot.scale or "" for slot in self.slots}))
-        return f"{self.experiment.title} ({scales} scale)" if self.experiment else "Recipes compared"
+        if not self.experiment:
+            return "Recipes compared"
+        return self.experiment.title if self.experiment.scale else f"{self.experiment.title} ({scales} scale)"
 
     def table(self, reference: str | None = None, split: str | None = None) -> pd.DataFrame:
         """A row for each data set and recipe. `error`, `gap`, `low`, `high` and `paper` are in percent."""
@@ -124,7 +139,7 @@ class Comparison:
     def caption(self) -> list[str]:
         """What a reader needs to be told about the table."""
         remarks = [self.experiment.remark] if self.experiment else differences(self.records, self.reference)
-        remarks += other_weights(self.records)
+        remarks += [*other_weights(self.records), *findings(self.records)]
         failures = [f"{run.slot} failed. {run.error}" for run in self.failed]
         return [*(tables.explain(self._rows, self.split) if self.records else []), *remarks, *failures]
 
@@ -173,13 +188,22 @@ class Comparison:
 
     def plot_curves(self, ax: Axes | None = None) -> Figure:
         """The classifier's validation error by epoch, in a band that spans the seeds (the paper's Figure 4)."""
-        ends = (
-            (record, {"epoch": end["epoch"] + 1, "error": 100 * (1 - end["accuracy"])})
+        ends = self._epochs("classifier")
+        return plots.plot_curves(ends.assign(error=100 * (1 - ends["accuracy"])), ax)
+
+    def plot_language_models(self, ax: Axes | None = None) -> Figure:
+        """The language models' validation perplexity by epoch and, if it was tracked, their loss over a free run."""
+        return plots.plot_language_models(self._epochs("language model"), ax)
+
+    def plot_distance(self, ax: Axes | None = None) -> Figure:
+        """For the study `domains`: the accuracy lost from the source domains to the target, against their distance."""
+        losses = [
+            (record, {"distance": record.measures[DISTANCE], "loss": record.error("test") - record.error("valid")})
             for record in self.records
-            for end in record.history["epochs"]
-            if end["stage"] == "classifier"
-        )
-        return plots.plot_curves(self._frame(ends), ax)
+            if DISTANCE in record.measures
+        ]
+        require(losses, "Only the runs of the study domains record a distance.")
+        return plot_loss_by_distance(self._frame(losses), ax)
 
     def plot_labels(self, ax: Axes | None = None) -> Figure:
         """Error against the number of labels, in a band that spans the seeds (the paper's Figure 3)."""
@@ -204,6 +228,13 @@ class Comparison:
         records = [record for record in self.records if record.slot.recipe == chosen]
         require(records, f"No run of {chosen} has finished yet.")
         return plot_rates(records[0].steps(), ax)
+
+    def _epochs(self, stage: str) -> pd.DataFrame:
+        ends = self._frame(
+            (record, end | {"epoch": end["epoch"] + 1}) for record in self.records for end in record.epochs(stage)
+        )
+        require(len(ends), f"None of these runs trained a {stage} in epochs.")
+        return ends
 
     def _frame(self, rows: Iterable[tuple[Record, dict[str, Any]]]) -> pd.DataFrame:
         require(self.records, "No run has finished yet.")

@@ -55,6 +55,7 @@ def _flat(setup: Setup) -> dict[str, Any]:
     classifier, lm = settings.pop("classifier"), settings.pop("lm")
     settings |= {name: value for name, value in classifier.items() if name not in METHOD}
     settings |= {f"lm_{name}": value for name, value in (lm or {}).items()}
+    settings |= {f"adapt_{name}": value for name, value in (settings.pop("adapt", None) or {}).items()}
     settings["lm"] = "tuned" if lm else "none"
     unset = [name for name in ("discr", "size", "backward") if settings.get(name) is None]
     return {name: value for name, value in settings.items() if name not in unset}

@@ -4,21 +4,24 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from fastai.callback.core import Callback, CancelFitException
+from fastai.text.learner import LMLearner
 from fastai.torch_core import no_random
 
 from ulmfit import tuning
+from ulmfit.data.combining import JointData
 from ulmfit.data.dataset import TextData
-from ulmfit.experiments.language_models import LanguageModels
-from ulmfit.experiments.plan import Row, Run
+from ulmfit.experiments.plan import DOMAIN, JOINT, Row, Run, Step
+from ulmfit.experiments.shared_models import SharedModels
 from ulmfit.models.network import Network
-from ulmfit.recipes import Recipe, Stage
+from ulmfit.recipes import Recipe
 
 WARM_UP_STEPS, MOST_STEPS, MOST_SECONDS = 2, 12, 1.5
 FORWARD_SHARE = 1 / 3  # Of a step's work. It is all that validation and a frozen layer need.
 # Roughly what a run costs, as a share of one with all its layers training throughout
-THAWING_SHARES = {"full": 1, "freez": 0.85, "chain-thaw": 0.8, "last": 0.45}
+THAWING_SHARES = {"full": 1, "seq": 0.95, "freez": 0.85, "chain-thaw": 0.8, "last": 0.45}
 
 
 class TimeSteps(Callback):
@@ -56,38 +59,50 @@ def measure_pace(build: tuning.Builder, data: TextData, start: Network, recipe: 
             learn.fit(MOST_STEPS, 0.0, cbs=timer)
         per_token = timer.seconds / sum(timer.tokens[WARM_UP_STEPS:])
         training, validation = (per_token * sum(batch[0].numel() for batch in loader) for loader in learn.dls.loaders)
-    # A language model is validated with the exact softmax, which costs about what a backward pass does.
-    return Pace(training, validation * (1 if build is tuning.build_language_model else FORWARD_SHARE))
+    # An LSTM's language model is validated with the exact softmax, which costs about what a backward pass does.
+    return Pace(training, validation * (1 if isinstance(learn, LMLearner) else FORWARD_SHARE))
 
 
 class Estimate:
     """The expected seconds of each run that is left. `attempt` calls a function where the runs will be."""
 
-    def __init__(self, runs: list[Run], tuned: LanguageModels, attempt: Callable) -> None:
+    def __init__(self, runs: list[Run], models: SharedModels, attempt: Callable) -> None:
         self.attempt = attempt
         self.paces: dict[tuple, Pace] = {}
         self.seconds: dict[Run, float] = {}
         self.done = 0.0  # The seconds that were expected of the completed runs
-        counted: set[str] = set()
+        counted: set[Step] = set()
         for run in runs:
-            row = run.row
-            self.seconds[run] = len(row.starts) * self._stage(tuning.build_classifier, row.recipe.classifier, row)
-            new = [key for key in run.language_models if key not in counted and key not in tuned]
-            if new and row.recipe.lm:
-                self.seconds[run] += len(new) * self._stage(tuning.build_language_model, row.recipe.lm, row)
-                counted.update(new)
+            new = {step for chain in run.chains for step in models.lacking(chain)} - counted
+            self.seconds[run] = sum(self._step(run, step) for step in new) + self._rest(run.row)
+            counted |= new
 
-    def _stage(self, build: tuning.Builder, stage: Stage, row: Row) -> float:
-        data, start, recipe = row.task.data, row.starts[0], row.recipe
-        kind: tuple = (build, row.task, start.architecture, stage.batch_size, stage.crop)
+    def _step(self, run: Run, step: Step) -> float:
+        row, recipe, data = run.row, run.row.recipe, run.text_for(step)
+        if isinstance(data, JointData) and step.kind == JOINT:
+            return sum(self._stage(tuning.build_classifier, recipe.classifier, task, row) for task in data.tasks)
+        if step.kind == DOMAIN:
+            return self._stage(tuning.build_domain_model, recipe.adapt, data, row)
+        return self._stage(tuning.build_language_model, recipe.lm, data, row)
+
+    def _rest(self, row: Row) -> float:
+        """A round of self-labelling is taken to cost what the first training does."""
+        recipe = row.recipe
+        fits = (3 if recipe.self_label == "tri" else len(row.starts)) * (1 + (recipe.rounds or 0)) * (recipe.keep or 1)
+        return 0 if recipe.tasks else fits * self._stage(tuning.build_classifier, recipe.classifier, row.own(0), row)
+
+    def _stage(self, build: tuning.Builder, stage: Any, data: TextData, row: Row) -> float:
+        start, recipe = row.starts[0], row.recipe
+        kind: tuple = (build, data.name, len(data), start.architecture, stage.batch_size, stage.crop, stage.aux_lm)
         kind += (recipe.labelled_only, recipe.sampled_softmax, recipe.precision)
+        kind += (row.labels,) if build is tuning.build_classifier or recipe.labelled_only else ()
         if kind not in self.paces:
             pace = self.attempt(partial(measure_pace, build, data, start, recipe))
             self.paces[kind] = pace if isinstance(pace, Pace) else Pace(0, 0)  # The run will report the error.
         pace = self.paces[kind]
-        sampled = row.labels and (build is tuning.build_classifier or recipe.labelled_only)
-        share = THAWING_SHARES[stage.thawing] * ((row.labels or 0) / len(data.rows("train")) if sampled else 1)
-        return len(stage.rates) * (stage.epochs or 0) * (pace.training * share + pace.validation)
+        if stage.thawing == "features":
+            return pace.training * FORWARD_SHARE + pace.validation
+        return len(stage.rates) * stage.epochs * (pace.training * THAWING_SHARES[stage.thawing] + pace.validation)
 
     def strike(self, run: Run, completed: bool) -> None:
         self.done += self.seconds.pop(run) * completed

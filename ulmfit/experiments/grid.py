@@ -3,25 +3,24 @@
 import time
 from collections import defaultdict
 from contextlib import ExitStack, closing, suppress
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from ulmfit.errors import UsageError, require
+from ulmfit.errors import UsageError, import_extra
 from ulmfit.experiments.estimate import Estimate
 from ulmfit.experiments.folder import SUPERSEDED, Missing, RunFolder, Status, locked
 from ulmfit.experiments.jobs import Jobs
-from ulmfit.experiments.language_models import LanguageModels
 from ulmfit.experiments.local import Local
 from ulmfit.experiments.plan import Run
 from ulmfit.experiments.records import Record
+from ulmfit.experiments.shared_models import SharedModels
 from ulmfit.progress import duration, note
 
 
 def settle(
     runs: list[Run], out: Path, scheduler: str | None, dry_run: bool, **view: str | None
 ) -> list[Record | Missing]:
-    """The outcome of each run, in order. Their folders share records, and keep their language models in `out`."""
+    """The outcome of each run, in order. Their folders share records, and keep their shared models in `out`."""
     grid = Grid(runs, view)
     if dry_run:
         grid.look_up(by_name=True)
@@ -34,7 +33,7 @@ def settle(
         grid.look_up()
         grid.bring_up_to_date()
         if to_do := grid.to_do():
-            grid.run(to_do, stack.enter_context(closing(_runner(scheduler))), LanguageModels(out))
+            grid.run(to_do, stack.enter_context(closing(_runner(scheduler))), SharedModels(out))
     return list(grid.outcomes.values())
 
 
@@ -81,12 +80,12 @@ class Grid:
                 twins[run.key].append(run)
         return {runs[0]: runs for runs in twins.values()}
 
-    def run(self, to_do: dict[Run, list[Run]], runner: Any, language_models: LanguageModels) -> None:
-        estimate = Estimate(list(to_do), language_models, runner.attempt)
+    def run(self, to_do: dict[Run, list[Run]], runner: Any, models: SharedModels) -> None:
+        estimate = Estimate(list(to_do), models, runner.attempt)
         total = duration(estimate.left(0, runner.workers))
         note(f"{len(to_do):,} to run, in about {total}, or less where a run stops early.")
         began = time.monotonic()
-        for number, (run, result) in enumerate(runner.outcomes(Jobs(list(to_do), language_models)), start=1):
+        for number, (run, result) in enumerate(runner.outcomes(Jobs(list(to_do), models)), start=1):
             if isinstance(result, Record):
                 news = f"validation accuracy {result.valid['accuracy']:.1%} in {duration(result.seconds)}."
             else:
@@ -112,7 +111,7 @@ class Grid:
 def _runner(scheduler: str | None) -> Any:
     if scheduler is None:
         return Local()
-    require(find_spec("distributed"), 'A cluster needs dask. Install it with: pip install ".[cluster]"')
+    import_extra("distributed", "cluster")
     from ulmfit.experiments.cluster import Cluster
 
     return Cluster(scheduler)

@@ -1,14 +1,15 @@
-"""The order of a comparison's work: a language model once, and each classifier when its language models are ready."""
+"""The order of a comparison's work: a shared stage once, and the rest of each run when its shared stages are ready."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from ulmfit.experiments.language_models import LanguageModels
-from ulmfit.experiments.plan import Run
+from ulmfit.experiments.plan import Run, Step
 from ulmfit.experiments.records import Record
-from ulmfit.experiments.work import classifier_job, language_model_job
+from ulmfit.experiments.shared_models import SharedModels
+from ulmfit.experiments.work import record_job, step_job
+from ulmfit.models.network import Network
 from ulmfit.progress import note
 from ulmfit.tuning import Tuned
 
@@ -17,48 +18,59 @@ Outcomes = Iterator[tuple[Run, Record | BaseException]]
 
 @dataclass(frozen=True)
 class Job:
-    purpose: Run | str  # A run, or the key of a language model
+    purpose: Run | Step
     work: Callable[[], Any]
 
 
 class Jobs:
     """Hands out the jobs of `runs`, and takes in their results. It is true while any run has no outcome."""
 
-    def __init__(self, runs: list[Run], language_models: LanguageModels) -> None:
-        self.language_models = language_models
-        self.waiting = {run: run.language_models for run in runs}
-        self.started: set[Run | str] = set()
+    def __init__(self, runs: list[Run], models: SharedModels) -> None:
+        self.models = models
+        self.waiting = {run: [models.lacking(chain) for chain in run.chains] for run in runs}
+        self.started: set[Run | Step] = set()
 
     def __bool__(self) -> bool:
         return bool(self.waiting or self.started)
 
     def take(self) -> Job | None:
         """The first job that can start now."""
-        for run, needs in self.waiting.items():
-            data, recipe = run.row.task.data, run.row.recipe
-            lacking = [key for key in needs if key not in self.language_models]
-            if not lacking:
+        for run, lacking in self.waiting.items():
+            row, seed = run.row, run.slot.seed
+            if not any(lacking):
                 del self.waiting[run]
-                starts = [self.language_models[key] for key in needs] or list(map(Tuned, run.row.starts))
-                return self._start(run, partial(classifier_job, data, run.slot, recipe, run.row.setup, *starts))
-            for key in lacking:
-                if key not in self.started:
-                    note(f"Tuning the {needs[key].vocabulary.direction} language model for {run.slot}")
-                    return self._start(key, partial(language_model_job, data, run.slot, recipe, needs[key]))
+                starts = [self._after(chain, start) for chain, start in zip(run.chains, row.starts, strict=True)]
+                data = row.own(seed), row.whole(seed)
+                return self._start(
+                    run, partial(record_job, *data, run.slot, row.recipe, row.setup, row.task.measures, starts)
+                )
+            for start, chain, steps in zip(row.starts, run.chains, lacking, strict=True):
+                if steps and (step := steps[0]) not in self.started:
+                    note(f"Tuning the {'backward ' * start.vocabulary.backward}{step.kind} for {run.slot}")
+                    before = self._after(chain[: -len(steps)], start)
+                    return self._start(step, partial(step_job, step, run.text_for(step), before, row.recipe, seed))
         return None
 
-    def finish(self, purpose: Run | str, result: Any) -> Outcomes:
-        """The runs that this result settles. A language model's failure is that of every run that needs it."""
+    def finish(self, purpose: Run | Step, result: Any) -> Outcomes:
+        """The runs that this result settles. A shared stage's failure is that of every run that needs it."""
         self.started.remove(purpose)
         if isinstance(purpose, Run):
             yield purpose, result
-        elif isinstance(result, Tuned):
-            self.language_models[purpose] = result
-        else:
-            for run in [run for run, needs in self.waiting.items() if purpose in needs]:
+            return
+        if isinstance(result, Tuned):
+            self.models[purpose] = result
+        for run, lacking in list(self.waiting.items()):
+            if isinstance(result, Tuned):
+                self.waiting[run] = [
+                    steps[steps.index(purpose) + 1 :] if purpose in steps else steps for steps in lacking
+                ]
+            elif any(purpose in steps for steps in lacking):
                 del self.waiting[run]
                 yield run, result
 
-    def _start(self, purpose: Run | str, work: Callable[[], Any]) -> Job:
+    def _after(self, steps: list[Step], start: Network) -> Tuned:
+        return self.models[steps[-1]] if steps else Tuned(start)
+
+    def _start(self, purpose: Run | Step, work: Callable[[], Any]) -> Job:
         self.started.add(purpose)
         return Job(purpose, work)

@@ -1,8 +1,10 @@
 """The paper's tables and figures, as data. docs/reproducing.md gives the protocol and each departure from it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
-from ulmfit.experiments.scales import Variant
+from ulmfit.experiments.scales import Scale, Variant
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,8 @@ class Experiment:
     reference: str = "ulmfit"
     labels: tuple[int | None, ...] = (None,)
     plot: str = "recipes"
+    scale: Scale | None = None  # The only one that it has, if it is not the paper's
+    arrange: Callable[..., Any] | None = None  # Makes its tasks from data that the user must give
 
 
 NOT_PRETRAINED = {"pretrained": "none"}
@@ -34,7 +38,7 @@ TABLE_7 = {
     "ulmfit": ULMFIT,
 }
 
-EXPERIMENTS = {
+PAPER = {
     "table2": Experiment(
         "Table 2: IMDb and TREC-6",
         {"forward": ULMFIT, "ulmfit": BOTH_DIRECTIONS},

@@ -2,31 +2,47 @@
 
 import json
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from ulmfit.data.catalog import ARCHIVES
+from ulmfit.data.combining import JointData
 from ulmfit.data.dataset import TextData
 from ulmfit.data.loading import Source, load
+from ulmfit.data.sources import corpus_sources, digest_of, read_texts
 from ulmfit.errors import require
-from ulmfit.experiments.records import Setup, Slot, digest, plain_numbers, run_key
+from ulmfit.experiments.records import Setup, Slot, digest, run_key, significant
 from ulmfit.factories import check_trainable
+from ulmfit.models.hub import PREFIX
 from ulmfit.models.network import Network
 from ulmfit.recipes import Recipe
 from ulmfit.starting_points import origins, starting_point
-from ulmfit.training import introduce
-from ulmfit.tuning import completed
+from ulmfit.training import introduce, joined, other_tasks
+from ulmfit.transfer.adaptation import domain_text
+from ulmfit.tuning import completed, usable
+
+T = TypeVar("T")
+
+DOMAIN, LANGUAGE_MODEL, JOINT = "domain's language model", "language model", "model of all the tasks"
+# The settings that each stage which runs can share depends on
+DEPENDS_ON = {
+    DOMAIN: ("adapt", "adapt_on", "select", "k", "sampled_softmax", "precision", "labelled_only"),
+    LANGUAGE_MODEL: ("lm", "sampled_softmax", "precision", "labelled_only"),
+    JOINT: ("classifier", "batching", "sampling", "temperature", "weighting", "precision", "labelled_only"),
+}
 
 
 @dataclass(eq=False)
 class Task:
-    """A data set under the name that its records carry. `options` go to `load`."""
+    """A data set under the name that its records carry. `options` go to `load`, and `measures` into the records."""
 
     name: str
     source: Source
     options: dict[str, Any]
+    measures: dict[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not self.downloaded:
@@ -49,19 +65,21 @@ class Task:
 
 
 @dataclass
-class Weights:
-    """The starting points that have been read, so that rows share them."""
+class Inputs:
+    """What has been read or worked out, so that rows share it."""
 
-    networks: dict[tuple, Network] = field(default_factory=dict)
+    kept: dict[tuple, Any] = field(default_factory=dict)
 
-    def of(self, recipe: Recipe) -> list[Network]:
-        return [self._read(*origin) for origin in origins(recipe)]
+    def once(self, work: Callable[[], T], *about: Any) -> T:
+        """`about` holds all that the result depends on. What is not plain is known by its identity."""
+        plain = str | os.PathLike | int | None
+        key = tuple(part if isinstance(part, plain) else id(part) for part in about)
+        if key not in self.kept:
+            self.kept[key] = work(), about  # While an object is kept, no other has its identity.
+        return self.kept[key][0]
 
-    def _read(self, pretrained: Any, *shape: Any) -> Network:
-        key = (str(pretrained) if isinstance(pretrained, str | os.PathLike) else id(pretrained), *shape)
-        if key not in self.networks:
-            self.networks[key] = starting_point(pretrained, *shape)
-        return self.networks[key]
+    def starts(self, recipe: Recipe) -> list[Network]:
+        return [self.once(partial(starting_point, *origin), "start", *origin) for origin in origins(recipe)]
 
 
 @dataclass(eq=False)
@@ -71,25 +89,64 @@ class Row:
     task: Task
     labels: int | None
     asked: Recipe
-    weights: Weights
+    inputs: Inputs
 
     @cached_property
     def starts(self) -> list[Network]:
-        return self.weights.of(self.asked)
+        return self.inputs.starts(self.asked)
+
+    @cached_property
+    def others(self) -> list[TextData]:
+        """The tasks that are learned beside its own."""
+        if self.asked.tasks is None:
+            return []
+        tasks = self.inputs.once(lambda: other_tasks(self.asked), "tasks", self.asked.tasks)
+        return [task for task in tasks if task.fingerprint != self.task.data.fingerprint]
+
+    def own(self, seed: int) -> TextData:
+        """Each seed draws its own balanced set of labels, so that an interval covers the luck of that draw."""
+        return self.task.data if self.labels is None else self.task.data.sample(self.labels, balanced=True, seed=seed)
+
+    def whole(self, seed: int) -> TextData:
+        """All the labelled data that it trains on."""
+        if self.asked.tasks is None:
+            return self.own(seed)
+        about = self.task, self.asked.tasks, self.labels, seed if self.labels else None
+        return self.inputs.once(lambda: joined([self.own(seed), *self.others]), "joint", *about)
+
+    def domain(self, seed: int) -> TextData:
+        """The text that it adapts on."""
+        recipe, task = replace(self.recipe, adapt_on=self.asked.adapt_on), usable(self.whole(seed), self.recipe)
+        drawn = recipe.select == "random" or (recipe.labelled_only and self.labels)
+        about = [self.task, self.asked.tasks, recipe.adapt_on, recipe.select, recipe.k, recipe.labelled_only]
+        about += [self.labels, seed] if drawn else []
+        return self.inputs.once(lambda: domain_text(task, recipe, seed), "domain", *about)
 
     @cached_property
     def recipe(self) -> Recipe:
-        """With every default filled in, the same for each seed, and with its starting points as bare names."""
-        data = with_labels(self.task.data, self.labels, seed=0)
-        check_trainable(data)
+        """With every default filled in, the same for each seed, and with bare names for what it reads."""
+        check_trainable(self.own(seed=0))
         named = self.asked.to_json()
-        forward, backward = (path and Path(path).name for path in (named["pretrained"], named["backward_pretrained"]))
-        return replace(completed(self.asked, data, self.starts[0]), pretrained=forward, backward_pretrained=backward)
+        names = {name: _bare(named[name]) for name in ("pretrained", "backward_pretrained", "size")}
+        if (corpus := self.asked.adapt_on) is not None:
+            texts = self.inputs.once(lambda: digest_of(read_texts(corpus_sources(corpus, False))), "corpus", corpus)
+            names["adapt_on"] = f"{_bare(named['adapt_on'])} ({texts[:12]})"
+        if self.others:
+            names["tasks"] = ", ".join(sorted(f"{task.name} ({task.fingerprint[:12]})" for task in self.others))
+        return replace(completed(self.asked, self.whole(seed=0), self.starts[0]), **names)
 
     @cached_property
     def setup(self) -> Setup:
         settings = json.loads(json.dumps(self.recipe.to_json()))  # As a record gives them back
         return Setup(settings, self.task.data.fingerprint, [start.fingerprint for start in self.starts])
+
+
+@dataclass(frozen=True)
+class Step:
+    """A stage whose result is kept, under a key that it has in any run with the same result."""
+
+    kind: str
+    key: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,18 +160,29 @@ class Run:
         return run_key(self.slot, self.row.setup)
 
     @cached_property
-    def language_models(self) -> dict[str, Network]:
-        """The start of each language model that it tunes, under a key that any run with the same one has too."""
-        return {self._language_model_key(start): start for start in self.row.starts if self.row.recipe.lm}
-
-    def _language_model_key(self, start: Network) -> str:
-        settings = self.row.setup.settings
-        used = {name: settings[name] for name in ("lm", "sampled_softmax", "precision", "labelled_only")}
+    def chains(self) -> list[list[Step]]:
+        """For each of its row's starts, the stages that it may share with other runs, in order."""
+        recipe, settings, whole = self.row.recipe, self.row.setup.settings, self.row.whole(self.slot.seed)
+        used = {DOMAIN: recipe.adapt, LANGUAGE_MODEL: recipe.lm, JOINT: recipe.tasks}
+        text = whole.fingerprint if isinstance(whole, JointData) else self.row.setup.data_fingerprint
         # A text whose label is hidden still reaches the language model, unless only labelled ones do.
-        labels = self.slot.labels if settings["labelled_only"] else None
-        return digest([plain_numbers(used), self.row.setup.data_fingerprint, start.fingerprint, labels, self.slot.seed])
+        labels = self.slot.labels if recipe.labelled_only else None
+        chains: list[list[Step]] = []
+        for start in self.row.starts:
+            chains.append([])
+            key = start.fingerprint
+            for kind in filter(used.get, used):
+                own = significant({name: settings[name] for name in DEPENDS_ON[kind]})
+                chains[-1].append(Step(kind, key := digest([own, text, key, labels, self.slot.seed])))
+        return chains
+
+    def text_for(self, step: Step) -> TextData:
+        return (self.row.domain if step.kind == DOMAIN else self.row.whole)(self.slot.seed)
 
 
-def with_labels(data: TextData, labels: int | None, seed: int) -> TextData:
-    """Each seed draws its own balanced set of labels, so that an interval covers the luck of that draw."""
-    return data if labels is None else data.sample(labels, balanced=True, seed=seed)
+def _bare(name: Any) -> Any:
+    """Without the folders, which are one machine's."""
+    if isinstance(name, list):
+        return ", ".join(map(_bare, name))
+    on_the_hub = name and name.startswith(PREFIX) and not Path(name.removeprefix(PREFIX)).expanduser().exists()
+    return name if on_the_hub or not name else Path(name).name

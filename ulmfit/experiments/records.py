@@ -1,7 +1,7 @@
 """The record of one finished run. docs/comparing.md has the format."""
 
 import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from ulmfit.atomic import replacing
 from ulmfit.errors import UsageError, require
 from ulmfit.history import History
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # These name the starting point, which the fingerprint of its weights pins down wherever it is kept.
 NAMING_SETTINGS = ("pretrained", "backward_pretrained", "size", "backward")
 STEPS_KEPT = 60
@@ -24,10 +24,10 @@ def digest(content: Any) -> str:
     return blake2b(json.dumps(content, sort_keys=True).encode(), digest_size=16).hexdigest()
 
 
-def plain_numbers(settings: Any) -> Any:
-    """`settings` with each number as a float, so that 1 and 1.0 have one digest."""
+def significant(settings: Any) -> Any:
+    """`settings` as a digest should see them. 1 and 1.0 are the same, and so are None and an absent setting."""
     if isinstance(settings, dict):
-        return {name: plain_numbers(value) for name, value in settings.items()}
+        return {name: significant(value) for name, value in settings.items() if value is not None}
     return float(settings) if type(settings) is int else settings
 
 
@@ -74,7 +74,7 @@ class Setup:
     @property
     def key(self) -> str:
         settings = {name: value for name, value in self.settings.items() if name not in NAMING_SETTINGS}
-        return digest([plain_numbers(settings), self.data_fingerprint, self.weights_fingerprints])
+        return digest([significant(settings), self.data_fingerprint, self.weights_fingerprints])
 
 
 def run_key(slot: Slot, setup: Setup) -> str:
@@ -100,6 +100,7 @@ class Record:
     truth: dict[str, list[int]]
     predictions: dict[str, list[int]]
     history: dict[str, Any]
+    measures: dict[str, float] = field(default_factory=dict)  # Facts that a study has found about the data
 
     def __repr__(self) -> str:
         return f"Record of {self.slot}"
@@ -122,6 +123,9 @@ class Record:
 
     def in_slot(self, slot: Slot) -> "Record":
         return replace(self, slot=slot)
+
+    def epochs(self, stage: str) -> list[dict[str, Any]]:
+        return [end for end in self.history["epochs"] if end["stage"] == stage]
 
     def steps(self) -> pd.DataFrame:
         """The steps that `outline` kept, in the form of `History.to_frame`."""
@@ -170,9 +174,10 @@ def outline(history: History) -> dict[str, Any]:
         {"stage": end.stage, "epoch": end.epoch, "step": end.step}
         | {name: _rounded(score) for name, score in end.scores.items()}
         | {"drift": {group: _rounded(moved) for group, moved in end.drift.items()}}
+        | ({"free_run": list(map(_rounded, end.free_run))} if end.free_run else {})
         for end in history.epochs
     ]
-    return {"epochs": epochs, "rates": rates}
+    return {"epochs": epochs, "rates": rates, "rounds": list(map(asdict, history.rounds))}
 
 
 def _rounded(number: float) -> float:

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from ulmfit.atomic import check_replaceable, replacing
 from ulmfit.errors import require
+from ulmfit.experiments.arranging import DISTANCE
 from ulmfit.experiments.comparison import Comparison, check_view
 from ulmfit.experiments.folder import RunFolder
 from ulmfit.experiments.tables import LATEX_START
@@ -22,6 +23,11 @@ PLOTS: dict[str, tuple[Callable[[Comparison], Figure], str]] = {
     "curves": (Comparison.plot_curves, "Validation error after each epoch. Bands span the seeds."),
     "time": (Comparison.plot_time, "Error against the time of a run. Bars span the seeds."),
     "drift": (Comparison.plot_drift, "How far the classifier stage moved each layer group. Bands span the seeds."),
+    "language-models": (Comparison.plot_language_models, "The language models' scores. Bands span the seeds."),
+    "distance": (
+        Comparison.plot_distance,
+        "Validation accuracy on the source domains, less test accuracy on the target.",
+    ),
     "rates": (Comparison.plot_rates, "Each layer group's rate in the reference's first run."),
 }
 PAGE_START = '<!DOCTYPE html><html lang="en"><head><meta charset="utf-8"><meta name="generator" content="ulmfit">\n'
@@ -88,9 +94,15 @@ def _plots_of(comparison: Comparison) -> list[str]:
     if len({record.slot.labels for record in records}) > 1:
         return ["labels"]
     names = [comparison.experiment.plot] if comparison.experiment else []
-    names += ["recipes", "curves", "time", *["drift"] * any(record.drift for record in records)]
-    names += ["rates"] * any(record.slot.recipe == comparison.reference for record in records)
-    return list(dict.fromkeys(names))
+    filled = {
+        "recipes": True,
+        "distance": any(DISTANCE in record.measures for record in records),
+        "curves": any(record.epochs("classifier") for record in records),
+        "time": True,
+        "drift": any(record.drift for record in records),
+        "rates": any(record.slot.recipe == comparison.reference and record.history["rates"] for record in records),
+    }
+    return list(dict.fromkeys([*names, *filter(filled.get, filled)]))
 
 
 def _inline(figure: Figure) -> str:

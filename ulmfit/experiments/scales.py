@@ -1,4 +1,4 @@
-"""Every number that the paper's experiments are run with. Nothing here follows the defaults of `train`."""
+"""Every number that the experiments are run with. Nothing here follows the defaults of `train`."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -9,6 +9,8 @@ SPLITTING = {"valid_fraction": 0.1, "split_seed": 0}
 PATIENCE = 5  # The paper gives none. This is chain-thaw's own (Felbo et al. 2017).
 EVEN_LM_RATE = 4e-3  # The paper's, at any scale for a language model whose groups all get the same rate
 CHAIN_THAW_EPOCHS = 6  # At least one for each of the five groups, and one for all of them
+EVERY_STAGE: dict[str, Any] = {"discr": 2.6, "schedule": "stlr", "every": 1, "wd": 0.01, "body_scale": 0.1}
+KINDS = ("short", "long", "large", "huge")
 
 
 def kind_of(rows: int, mean_words: float) -> str:
@@ -26,10 +28,10 @@ class Scale:
 
 
 def _ulmfit(pretrained: str, size: str, sampled_softmax: bool, lm: dict, classifier: dict) -> Recipe:
-    both: dict[str, Any] = {"discr": 2.6, "schedule": "stlr", "patience": None, "wd": 0.01, "body_scale": 0.1}
+    classifier = {"alpha": 2, "beta": 1, "keep_start": 0, "balance": 0} | EVERY_STAGE | classifier
     return Recipe(
-        classifier=Stage("freez", monitor="accuracy", alpha=2, beta=1, keep_start=0, balance=0, **both, **classifier),
-        lm=Stage("full", monitor="valid_loss", every=1, **both, **lm),
+        classifier=Stage("freez", monitor="accuracy", **classifier),
+        lm=Stage("full", monitor="valid_loss", **EVERY_STAGE | lm),
         pretrained=pretrained,
         size=size,
         backward=False,
@@ -77,6 +79,28 @@ SCALES = {
 }
 
 
+def _for_every_kind(recipe: Recipe) -> Scale:
+    return Scale(dict.fromkeys(KINDS, recipe), dict.fromkeys(KINDS, 3), least_batches=12)
+
+
+def _transformer(name: str, discr: float, lr: float, **classifier: float) -> Scale:
+    both = {"discr": discr, "lr": lr, "dropout": 1, "alpha": 0, "beta": 0}
+    lm, reading = both | {"epochs": 1, "batch_size": 32}, {"word_dropout": 0, "crop": 0, "keep_start": 128}
+    return _for_every_kind(_ulmfit(name, name, True, lm, both | reading | classifier))
+
+
+# The studies have one scale each, and three seeds.
+LAPTOP = replace(SCALES["laptop"], seeds=dict.fromkeys(KINDS, 3))
+ON_DOMAIN = SCALES["laptop"].recipes["large"].lm  # One pass over much text
+MANY_TASKS = _for_every_kind(
+    _laptop(MUCH_TEXT | {"batch_size": 32}, epochs=8, every=0.5, batch_size=32, word_dropout=0.1, crop=144)
+)
+DISTILBERT = _transformer("hf:distilbert/distilbert-base-uncased", 1.173, 1e-4, epochs=3, every=0.214, batch_size=32)
+MULTILINGUAL = _transformer(
+    "hf:sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", 1.083, 1e-4, epochs=5, every=0.192, batch_size=16
+)
+
+
 @dataclass(frozen=True)
 class Variant:
     """A row of an experiment, as a change to a scale's recipe.
@@ -91,7 +115,8 @@ class Variant:
     rates: tuple[float, ...] | None = None
     changes: dict[str, Any] = field(default_factory=dict)  # Settings, as `Recipe.named` takes them
 
-    def recipe(self, scale: Scale, kind: str, labels: int | None) -> Recipe:
+    def recipe(self, scale: Scale, kind: str, labels: int | None, **given: Any) -> Recipe:
+        """`given` takes the place of some of its changes."""
         base = scale.recipes[kind]
         classifier = _as_named(base.classifier, self.classifier)
         if labels and classifier.batch_size:
@@ -106,7 +131,7 @@ class Variant:
         lm = _as_named(base.lm, self.lm) if base.lm and self.lm else None
         if lm and not lm.discr:
             lm = replace(lm, lr=EVEN_LM_RATE)
-        return Recipe.named(replace(base, classifier=classifier, lm=lm), **self.changes)
+        return Recipe.named(replace(base, classifier=classifier, lm=lm), **self.changes | given)
 
 
 def _as_named(stage: Stage, name: str) -> Stage:

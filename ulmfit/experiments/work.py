@@ -1,34 +1,44 @@
 """The two jobs that a run is made of. They take and give plain data, so they can run on another machine."""
 
 import platform
+import time
 from typing import Any
 
 import torch
 from fastai.torch_core import default_device
 
 from ulmfit import storage, tuning
+from ulmfit.assembly import assemble, calibrate, held_out_predictions, scores_of
 from ulmfit.baselines import WordModel
 from ulmfit.data.dataset import TextData
-from ulmfit.experiments.plan import with_labels
+from ulmfit.experiments.plan import DOMAIN, JOINT, LANGUAGE_MODEL, Step
 from ulmfit.experiments.records import Record, Setup, Slot, outline
 from ulmfit.history import History
 from ulmfit.models.hardware import compute_dtype
-from ulmfit.models.network import Network
 from ulmfit.progress import quiet
 from ulmfit.recipes import Recipe
-from ulmfit.training import assemble, calibrate, held_out_predictions, scores_of
+from ulmfit.training import classifiers
 from ulmfit.tuning import Tuned
 
-
-@quiet()
-def language_model_job(data: TextData, slot: Slot, recipe: Recipe, start: Network) -> Tuned:
-    return tuning.tune_language_model(with_labels(data, slot.labels, slot.seed), Tuned(start), recipe, slot.seed)
+TUNERS = {DOMAIN: tuning.adapt, LANGUAGE_MODEL: tuning.tune_language_model, JOINT: tuning.tune_classifier}
 
 
 @quiet()
-def classifier_job(data: TextData, slot: Slot, recipe: Recipe, setup: Setup, *starts: Tuned) -> Record:
-    data = with_labels(data, slot.labels, slot.seed)
-    members = [tuning.tune_classifier(data, start, recipe, slot.seed) for start in starts]
+def step_job(step: Step, data: TextData, start: Tuned, recipe: Recipe, seed: int) -> Tuned:
+    return TUNERS[step.kind](data, start, recipe, seed)
+
+
+@quiet()
+def record_job(
+    data: TextData, whole: TextData, slot: Slot, recipe: Recipe, setup: Setup, measures: dict, starts: list[Tuned]
+) -> Record:
+    """`starts` are what the shared steps have made, of the `whole` data that the task's `data` is part of."""
+    began = time.monotonic()
+    if recipe.tasks:
+        members = [tuning.for_task(start, whole, data) for start in starts]
+    else:
+        *_, members = classifiers(data, starts, recipe, slot.seed)
+    seconds = sum(start.seconds for start in starts) + time.monotonic() - began
     model = assemble(data, members, WordModel.fit_to_save(data) if recipe.blend else None, recipe, slot.seed)
 
     truth = {split: list(rows["label"]) for split, rows in data.held_out().items()}
@@ -41,7 +51,7 @@ def classifier_job(data: TextData, slot: Slot, recipe: Recipe, setup: Setup, *st
         setup,
         valid=scores["valid"],
         test=scores.get("test"),
-        seconds=round(sum(member.seconds for member in members), 1),
+        seconds=round(seconds, 1),
         train_rows=len(data.rows("train")),
         peak_rates=model.details["peak_rates"],
         drift=members[0].drift,
@@ -51,6 +61,7 @@ def classifier_job(data: TextData, slot: Slot, recipe: Recipe, setup: Setup, *st
         truth={split: [numbers[name] for name in names] for split, names in truth.items()},
         predictions={split: [numbers[name] for name in names] for split, names in predicted.items()},
         history=outline(model.history or History()),
+        measures=measures,
     )
 
 

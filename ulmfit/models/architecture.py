@@ -1,4 +1,4 @@
-"""The shape of an AWD-LSTM, and its five dropouts."""
+"""The shapes of the two kinds of encoder, and the AWD-LSTM's five dropouts."""
 
 from dataclasses import astuple, dataclass, field
 
@@ -8,33 +8,44 @@ from ulmfit.recipes import check_dropout
 
 @dataclass(frozen=True)
 class Architecture:
-    """Sizes, under fastai's names. Texts are read `bptt` tokens at a time, and the last `max_len` are pooled."""
+    """An LSTM's sizes, in fastai's words. Texts are read `bptt` tokens at a time, and the last `max_len` are pooled."""
 
     emb_sz: int
     n_hid: int
     n_layers: int = 3
-    head_sz: int = 50
+    head_sz: int = field(default=50, compare=False)  # At 0, the head is one linear layer.
     bptt: int = 72
     max_len: int = 1440
     # A classifier skips the middle of a longer text, after this many tokens. At 0 it reads it all, as in the paper.
     keep_start: int = field(default=0, compare=False)
 
 
+@dataclass(frozen=True)
+class Transformer:
+    """`config` is Hugging Face's, as JSON. A text over `max_len` tokens keeps its first `keep_start`, and its end."""
+
+    config: str = field(repr=False)
+    width: int
+    n_layers: int
+    max_len: int
+    keep_start: int = field(compare=False)
+
+
 SIZES = {"mini": Architecture(256, 512), "paper": Architecture(400, 1152)}
 
 
-def check_keep_start(tokens: int, architecture: Architecture) -> None:
+def check_keep_start(tokens: int, architecture: Architecture | Transformer) -> None:
     require(
         0 <= tokens < architecture.max_len, f"keep_start must be from 0 to {architecture.max_len - 1}, not {tokens}."
     )
 
 
-def size_of(architecture: Architecture) -> str | None:
+def size_of(architecture: Architecture | Transformer) -> str | None:
     return next((name for name, shape in SIZES.items() if shape == architecture), None)
 
 
 def architecture_of(size: str) -> Architecture:
-    require(size in SIZES, f'There is no size "{size}". Choose {" or ".join(SIZES)}.')
+    require(size in SIZES, f'There is no size "{size}". Choose {", ".join(SIZES)} or hf:NAME.')
     return SIZES[size]
 
 

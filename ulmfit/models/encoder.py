@@ -8,10 +8,10 @@ from fastai.text.models.awdlstm import AWD_LSTM, dropout_mask
 from torch import Tensor, nn
 
 from ulmfit.data.vocabulary import PAD_ID, Vocabulary
-from ulmfit.errors import require
 from ulmfit.models.architecture import Architecture, Dropouts
 from ulmfit.models.hardware import check_precision, compute_dtype
 from ulmfit.models.lstm_layer import LSTMLayer, raw_weights
+from ulmfit.models.reading import save_with_vocabulary
 
 # Each layer's hidden and cell state, shaped (1, batch, width).
 State = list[tuple[Tensor, Tensor]]
@@ -41,8 +41,7 @@ class Encoder(AWD_LSTM):
                 embed_p=dropouts.embed_p,
                 weight_p=dropouts.weight_p,
             )
-        self.register_state_dict_post_hook(_attach_vocabulary)
-        self.register_load_state_dict_pre_hook(_check_vocabulary)
+        save_with_vocabulary(self)
 
     @property
     def dtype(self) -> torch.dtype:
@@ -50,6 +49,9 @@ class Encoder(AWD_LSTM):
 
     def lstm_groups(self) -> dict[str, list[nn.Parameter]]:
         return {f"lstm {depth}": list(rnn.parameters()) for depth, rnn in enumerate(self.rnns, start=1)}
+
+    def layer_groups(self) -> dict[str, list[nn.Parameter]]:
+        return {"embedding": [self.encoder.weight], **self.lstm_groups()}
 
     def layers(self) -> list[LSTMLayer]:
         """The LSTMs, ready for a batch."""
@@ -103,14 +105,5 @@ class Encoder(AWD_LSTM):
         return output, new_state
 
 
-def _attach_vocabulary(encoder: Encoder, weights: dict, prefix: str, metadata: dict[str, Any]) -> None:
-    """Saved weights carry their words in torch's metadata, which leaves the keys as stock fastai expects them."""
-    metadata.update(encoder.vocabulary.to_json())
-
-
-def _check_vocabulary(encoder: Encoder, weights: dict, prefix: str, metadata: dict[str, Any], *_: object) -> None:
-    require(
-        "vocabulary" not in metadata or Vocabulary.from_json(metadata) == encoder.vocabulary,
-        "These weights were saved with another vocabulary or direction. To match them word by word, "
-        "use save_encoder and load_encoder, or give the first learner to the second as pretrained=.",
-    )
+def rows_of(state: State, rows: slice | np.ndarray | Tensor) -> State:
+    return [(hidden[:, rows], cell[:, rows]) for hidden, cell in state]

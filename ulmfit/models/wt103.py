@@ -15,7 +15,7 @@ from ulmfit.data.tokenizer import SPECIAL_TOKENS
 from ulmfit.data.vocabulary import Vocabulary
 from ulmfit.errors import UsageError, require
 from ulmfit.models.architecture import Architecture
-from ulmfit.models.network import DECODER_BIAS, EMBEDDING, Network, stored_once
+from ulmfit.models.network import DECODER_BIAS, EMBEDDING, LSTMNetwork, stored_once
 
 FORWARD = Archive(URLs.WT103_FWD, 105067061, "7d1114cd9684bf9d1ca3c9f6a54da6f9")
 BACKWARD = Archive(URLs.WT103_BWD, 105205312, "20b06f5830fd5a891d21044c28d3097f")
@@ -40,7 +40,7 @@ class WordsUnpickler(pickle.Unpickler):
         return L
 
 
-def load_wt103(backward: bool) -> Network:
+def load_wt103(backward: bool) -> LSTMNetwork:
     archive = (BACKWARD if backward else FORWARD).fetch()
     words, weights = _read(archive)
     first_recurrent = "0.rnns.0.weight_hh_l0_raw"
@@ -49,7 +49,7 @@ def load_wt103(backward: bool) -> Network:
     rows, emb_sz = weights[EMBEDDING].shape
     require(rows == len(words), f"{archive} has {len(words):,} words but {rows:,} word vectors. Replace it.")
     architecture = Architecture(emb_sz, n_hid=weights[first_recurrent].shape[1])
-    published = Network(architecture, Vocabulary(words, backward=backward), weights)
+    published = LSTMNetwork(architecture, Vocabulary(words, backward=backward), weights)
     # The special tokens were in another order when these weights were made.
     return published.with_vocabulary(Vocabulary(tuple(dict.fromkeys(SPECIAL_TOKENS + words)), backward=backward))
 

@@ -69,6 +69,23 @@ def plot_curves(epochs: pd.DataFrame, ax: Axes | None) -> Figure:
     return figure_of(axes)
 
 
+def plot_language_models(epochs: pd.DataFrame, ax: Axes | None) -> Figure:
+    """For each data set, perplexity by epoch. Beside it, the loss at each step of a free run after the last epoch."""
+    tasks, free = epochs["task"].unique(), "free_run" in epochs
+    axes = panels(ax, len(tasks) * (1 + free), height=3.8)
+    for axis, rows, look in _series_in(axes[:: 1 + free], epochs, "task"):
+        _draw_band(axis, rows.pivot(index="epoch", columns="seed", values="perplexity"), look)
+        axis.set(xlabel="epoch", ylabel="validation perplexity", title=literal(rows["task"].iloc[0]))
+    for axis, rows, look in _series_in(axes[1::2], epochs, "task") if free else ():
+        last = rows.dropna(subset="free_run").groupby("seed")["free_run"].last()
+        _draw_band(axis, pd.DataFrame(dict(last)), look)
+        axis.set(xlabel="tokens that the model has fed itself", ylabel="loss on the true token", title="A free run")
+    for axis in axes:
+        axis.xaxis.set_major_locator(MaxNLocator(integer=True))
+    legend(*axes)
+    return figure_of(axes)
+
+
 def plot_labels(runs: pd.DataFrame, split: str, ax: Axes | None) -> Figure:
     """Error against the number of training labels."""
     axes = _panels_for(runs, "data", ax)

@@ -4,7 +4,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ulmfit.plots.style import figure_of, panels
+from ulmfit.plots.style import draw_cells, figure_of, panels
 
 MOST_CLASSES = 40
 
@@ -18,13 +18,6 @@ def plot_confusion(counts: pd.DataFrame, title: str, ax: Axes | None) -> Figure:
     (axis,) = axes = panels(ax, 1, 1.4 + 0.45 * max(4, len(counts.columns)), side)
     # Colour goes by the share of each true class, so that a small class's mistakes show.
     shares = counts.div(counts.sum(axis=1).clip(lower=1), axis=0).to_numpy()
-    axis.imshow(shares, cmap="Blues", vmin=0, vmax=1)
-    for row, values in enumerate(counts.to_numpy()):
-        for column, count in enumerate(values):
-            colour = "white" if shares[row, column] > 0.5 else "black"
-            axis.text(column, row, f"{count:,}", ha="center", va="center", color=colour)
-    axis.set_xticks(range(len(counts.columns)), list(counts.columns), rotation=45, ha="right", parse_math=False)
-    axis.set_yticks(range(len(counts)), list(counts.index), parse_math=False)
+    draw_cells(axis, counts.map("{:,}".format), shares)
     axis.set(xlabel=counts.columns.name or "texts", ylabel=counts.index.name or "class", title=title)
-    axis.grid(False)
     return figure_of(axes)

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -57,6 +59,16 @@ def tidy(axis: Axes) -> None:
     axis.spines[["top", "right"]].set_visible(False)
     axis.grid(color="0.92")
     axis.set_axisbelow(True)
+
+
+def draw_cells(axis: Axes, cells: pd.DataFrame, shades: np.ndarray) -> None:
+    """A table of texts, each on a shade from 0, which is white, to 1."""
+    axis.imshow(shades, cmap="Blues", vmin=0, vmax=1)
+    for (row, column), text in np.ndenumerate(cells.to_numpy()):
+        axis.text(column, row, text, ha="center", va="center", color="white" if shades[row, column] > 0.5 else "black")
+    axis.set_xticks(range(len(cells.columns)), list(cells.columns), rotation=45, ha="right", parse_math=False)
+    axis.set_yticks(range(len(cells)), list(cells.index), parse_math=False)
+    axis.grid(False)
 
 
 def legend(*axes: Axes) -> None:

@@ -1,0 +1,116 @@
+"""From the data that a study is given to the tasks that it runs on."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import pandas as pd
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
+
+from ulmfit.data.combining import combine
+from ulmfit.data.dataset import TextData
+from ulmfit.data.loading import Source, load
+from ulmfit.data.sources import corpus_sources, read_texts
+from ulmfit.data.tables import readable
+from ulmfit.errors import require
+from ulmfit.transfer.domains import word_counts, word_distances
+
+TEST_SHARE = 0.3  # Of a data set that has no test rows of its own
+CORPUS_WORDS = 2_000_000
+DISTANCE, CHARACTER_BASELINE = "Jensen-Shannon divergence", "character TF-IDF's test accuracy"
+
+
+@dataclass(frozen=True)
+class Given:
+    """Stands, among a row's settings, for one of the things that its study's data provides."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Arranged:
+    """The tasks by name, what each `Given` stands for, and facts about each task for its records."""
+
+    tasks: dict[str, Source]
+    given: dict[str, Any] = field(default_factory=dict)
+    measures: dict[str, dict[str, float]] = field(default_factory=dict)
+
+    def for_settings(self, settings: dict[str, Any]) -> dict[str, Any]:
+        return {name: self.given[value.name] for name, value in settings.items() if isinstance(value, Given)}
+
+
+def with_corpora(sources: dict[str, Source], options: dict[str, Any]) -> Arranged:
+    """Of each corpus, the first two million words are used, so that the two are of one size."""
+    names = ("domain", "wrong-domain")
+    tasks = {name: source for name, source in sources.items() if name not in names}
+    require(
+        tasks and len(sources) - len(tasks) == len(names),
+        "This study needs a task and two corpora: --data TASK --data domain=CORPUS --data wrong-domain=CORPUS.",
+    )
+    corpora = {name: pd.DataFrame({"text": list(_first_words(sources[name]))}) for name in names}
+    return Arranged(_with_tests(tasks, options), corpora | {"pool": list(corpora.values())})
+
+
+def each_as_target(sources: dict[str, Source], options: dict[str, Any]) -> Arranged:
+    require(len(sources) > 1, "This study needs two domains or more, with the same labels: --data A --data B.")
+    tasks, measures = {}, {}
+    for name, source in sources.items():
+        others = {other: load(data, **options) for other, data in sources.items() if other != name}
+        tasks[name] = task = combine(others, _wide_valid(source, options))
+        counts = (word_counts(list(rows["text"])) for rows in (task.rows("train"), task.pool()))
+        measures[name] = {DISTANCE: word_distances(*counts)["js"]}
+    return Arranged(dict(tasks), measures=measures)
+
+
+def as_tasks(sources: dict[str, Source], options: dict[str, Any]) -> Arranged:
+    require(len(sources) > 1, "This study needs two tasks or more: --data A --data B.")
+    tasks = _with_tests(sources, options)
+    return Arranged(tasks, {"tasks": tasks})
+
+
+def across_languages(sources: dict[str, Source], options: dict[str, Any]) -> Arranged:
+    require(len(sources) == 2, "This study needs one task in two languages: --data english=PATH --data persian=PATH.")
+    (first, source), (second, target) = ((name, _with_test(data, options)) for name, data in sources.items())
+    crossed = _of_rows(source, pd.concat([source.rows("train", "valid"), target.rows("test")]))
+    tasks = {f"{first} to {second}": crossed, second: target}
+    return Arranged(
+        dict(tasks), measures={name: {CHARACTER_BASELINE: _by_characters(task)} for name, task in tasks.items()}
+    )
+
+
+def _with_tests(sources: dict[str, Source], options: dict[str, Any]) -> dict[str, Source]:
+    return {name: _with_test(source, options) for name, source in sources.items()}
+
+
+def _with_test(source: Source, options: dict[str, Any]) -> TextData:
+    """If there are no test rows, a share is drawn as validation rows would be. Then those are drawn from the rest."""
+    data = _wide_valid(source, options)
+    if len(data.rows("test")):
+        return load(source, **options)
+    return _of_rows(data, data.frame.replace({"split": {"valid": "test"}}))
+
+
+def _wide_valid(source: Source, options: dict[str, Any]) -> TextData:
+    return load(source, options["text"], options["label"], valid_fraction=TEST_SHARE, split_seed=options["split_seed"])
+
+
+def _of_rows(data: TextData, rows: pd.DataFrame) -> TextData:
+    return replace(load(rows[["text", "label", "split"]].reset_index(drop=True), "text", "label"), layout=data.layout)
+
+
+def _first_words(corpus: Source) -> Iterator[str]:
+    words = 0
+    for text in read_texts(corpus_sources(corpus, keep_held_out=False)):
+        yield text
+        if (words := words + len(text.split())) >= CORPUS_WORDS:
+            return
+
+
+def _by_characters(data: TextData) -> float:
+    """A linear SVM on the TF-IDF of runs of two to five characters."""
+    train, test = data.rows("train"), data.rows("test")
+    tfidf = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True)
+    model = make_pipeline(tfidf, LinearSVC(random_state=0)).fit(train["text"].map(readable), list(train["label"]))
+    return float(model.score(test["text"].map(readable), list(test["label"])))

@@ -1,0 +1,1 @@
+"""The transfer-learning methods around ULMFiT. docs/transfer.md describes them."""
