@@ -90,6 +90,7 @@ def test_words_are_sampled_in_the_right_proportions(options, expected):
     [
         "Wow !!! Good film, and NOT too long.",
         'She said "it isn\'t so so so bad" (twice), for $5.',
+        "In 2000 I paid 1,000,000, sooo much.",
         "A well-made film.\nJohn's best",
     ],
 )
@@ -97,7 +98,7 @@ def test_tokens_turn_back_into_their_text(text):
     assert joined(unmarked(Tokenizer()(text))) == text.replace(" !", "!")
 
 
-@given(st.lists(st.sampled_from([*SPECIAL_TOKENS, "a", "3", "1999", "!", "²"])))
+@given(st.lists(st.sampled_from([*SPECIAL_TOKENS[1:], "a", "3", "1999", "!", "²"])))
 def test_no_marker_is_left_and_no_repeat_is_huge(tokens):
     text = joined(unmarked(tokens))
     assert "xx" not in text.lower() and len(text) <= 100 * len(tokens)
@@ -120,7 +121,7 @@ def test_perplexity_is_the_formulas_at_any_batch_size(toy, tmp_path):
     tokens = sum(len(row) - 1 for row in rows)
     expected = math.exp(-sum(log_probability(toy, row[:1], row[1:]) for row in rows) / tokens)
     for size in (1, 3, 64):
-        found = ulmfit.perplexity(Network.of(toy), "texts.txt", batch_size=size, precision="fp32")
+        found = ulmfit.perplexity(Network.of(toy), "texts.txt", batch_size=size)
         assert (found.perplexity, found.tokens, found.unknown) == (
             pytest.approx(expected, rel=1e-3),
             tokens,

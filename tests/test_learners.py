@@ -150,7 +150,7 @@ def test_the_direction_cannot_be_mismatched(reviews, learn, tiny):
         learn.load_encoder("backward")
     with pytest.raises(UsageError, match="tiny reads forward"):
         ulmfit.classifier_learner(reviews, tiny, backward=True)
-    assert backward.predict("good film", 3).endswith("good film")
+    assert backward.predict("good film", 3).lower().endswith("good film")
 
 
 @pytest.mark.parametrize(

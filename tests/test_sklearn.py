@@ -20,7 +20,9 @@ def test_it_is_cross_validated_inside_a_pipeline(estimator, reviews, capsys):
 
 
 def test_a_grid_search_finds_the_rate_that_learns(estimator, reviews):
-    search = GridSearchCV(estimator, {"lr": [1e-9, 0.02]}, cv=2).fit(reviews["text"], reviews["label"])
+    search = GridSearchCV(estimator, {"lr": [1e-9, 0.02]}, cv=2, scoring="roc_auc").fit(
+        reviews["text"], reviews["label"]
+    )
     assert search.best_params_ == {"lr": 0.02}
 
 

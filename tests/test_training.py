@@ -13,6 +13,7 @@ from ulmfit.recipes import SCHEDULES, THAWINGS
 
 NAMES = ["+".join(filter(None, parts)) for parts in product(THAWINGS, ["", "discr"], ["", *SCHEDULES])]
 FROZEN_BY_EPOCH = {"full": [0] * 6, "last": [4] * 6, "freez": [4, 3, 2, 1, 0, 0], "chain-thaw": [4] * 5 + [0]}
+FROZEN_BY_EPOCH["seq"] = [4, 1, 1, 1, 0, 0]
 
 
 @pytest.mark.parametrize("name", NAMES)

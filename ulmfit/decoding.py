@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from ulmfit.models.encoder import State, rows_of
@@ -17,7 +18,10 @@ class Reader:
     """A model in evaluation mode, and the state that it has reached in each of some texts. No token is read twice."""
 
     def __init__(self, model: LanguageModel, state: State | None = None) -> None:
-        self.encoder, self.decoder, self.state = model.encoder, model[1], state or []
+        self.encoder, self.state = model.encoder, state or []
+        self.decoder = [
+            param.detach().to(self.encoder.dtype) for param in (model[1].decoder.weight, model[1].decoder.bias)
+        ]
         self.layers = [LSTMLayer(rnn, self.encoder.dtype, fixed=True) for rnn in self.encoder.rnns]
 
     def read(self, ids: Tensor) -> Tensor:
@@ -30,7 +34,11 @@ class Reader:
 
     def log_probabilities(self, texts: Tensor | slice = slice(None)) -> Tensor:
         """Of each word as the next one. The top layer's hidden state is its last output."""
-        return self.decoder(self.state[-1][0][:, texts])[0][0].log_softmax(1)
+        return self.after(self.state[-1][0][0, texts])
+
+    def after(self, states: Tensor) -> Tensor:
+        """The log-probability of each word after each of these states."""
+        return F.linear(states, *self.decoder).float().log_softmax(1)
 
     def keep(self, texts: Tensor) -> None:
         """Go on with these texts, which may repeat."""

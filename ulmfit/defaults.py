@@ -72,6 +72,13 @@ def complete(recipe: Recipe, amount: Amount, architecture: Architecture | Transf
     return replace(recipe, lm=lm, adapt=adapt, classifier=classifier, **recipe.open_settings())
 
 
+def for_depth(stage: Stage, architecture: object) -> Stage:
+    """In a transformer, the paper's factor is spread over all the blocks."""
+    if isinstance(stage.discr, PapersFactor) and isinstance(architecture, Transformer):
+        return replace(stage, discr=round(stage.discr ** (1 / architecture.n_layers), 3))
+    return stage
+
+
 def _is_small(architecture: Architecture) -> bool:
     return architecture.n_hid <= SIZES["mini"].n_hid
 
@@ -114,10 +121,9 @@ def _transformer_classifier(stage: Stage, amount: Amount, architecture: Transfor
 
 
 def _transformer(stage: Stage, architecture: Transformer, epochs: int) -> Stage:
-    """A deeper or wider encoder gets a lower rate, and the paper's factor is spread over all its blocks."""
+    """A deeper or wider encoder gets a lower rate."""
     depth, groups = architecture.n_layers, architecture.n_layers + 2
-    if isinstance(stage.discr, PapersFactor):
-        stage = replace(stage, discr=round(stage.discr ** (1 / depth), 3))
+    stage = for_depth(stage, architecture)
     rate = 1e-4 * (6 / depth) * (768 / architecture.width)  # 1e-4 for DistilBERT
     lr = 1e-2 if stage.thawing == "last" else float(f"{rate if stage.discr else rate / 2:.2g}")
     # The whole encoder is training by the middle of the fit.

@@ -9,7 +9,7 @@ import torch
 
 from ulmfit.data.cells import listed_texts
 from ulmfit.errors import require
-from ulmfit.models.inference import encoded_batches, for_prediction
+from ulmfit.models.inference import for_prediction, run_batches
 from ulmfit.progress import bar
 from ulmfit.starting_points import Pretrained, starting_point
 
@@ -31,15 +31,16 @@ def embed(
     network = starting_point(pretrained, backward=backward).without_classes()
     model, vocabulary = for_prediction(network, ["unused"], precision), network.vocabulary
     rows = vocabulary.encode_texts(listed_texts(texts))
+    words = vocabulary.words
     require(rows, "There are no texts to embed.")
     found: list[Any] = [None] * len(rows)
     with torch.inference_mode(), bar(total=len(rows), desc="Embedding", unit=" texts") as progress:
-        for positions, ids, (states, padding) in encoded_batches(model, rows):
+        for positions, ids, (states, padding) in run_batches(model, model[0], rows):
             if per_token:
                 for position, read, vectors, real in zip(
                     positions, model[0].window(ids), states, ~padding, strict=True
                 ):
-                    tokens = pd.Index([vocabulary.words[i] for i in read[real].tolist()], name="token")
+                    tokens = pd.Index([words[i] for i in read[real].tolist()], name="token")
                     table = pd.DataFrame(vectors[real].float().cpu().numpy(), index=tokens)
                     found[position] = table[::-1] if vocabulary.backward else table
             else:

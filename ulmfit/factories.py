@@ -18,7 +18,7 @@ from ulmfit.data.labels import class_counts, shown
 from ulmfit.data.loading import Source, load
 from ulmfit.errors import require
 from ulmfit.history import History
-from ulmfit.learners import ClassifierLearner, LanguageModelLearner, UlmfitLearner
+from ulmfit.learners import ClassifierLearner, LanguageModelLearner, MaskedLanguageModelLearner, UlmfitLearner
 from ulmfit.loaders import labelled_loaders, piece_loaders, stream_loaders, word_counts
 from ulmfit.losses import classifier_loss
 from ulmfit.metrics import Perplexity, TokenLoss, accuracy
@@ -56,9 +56,10 @@ def lm_learner(
     data = load(data)
     network, coverage = transfer(starting_point(pretrained, size, backward, lang), data)
     chosen = defaults.for_learner(network.architecture, False, dropout=dropout, alpha=alpha, beta=beta)
+    kind: type[UlmfitLearner]
     if isinstance(network, TransformerNetwork):
         dls = piece_loaders(data, network.vocabulary, network.architecture.max_len, batch_size)
-        kind, callbacks = UlmfitLearner, [HideWords()]
+        kind, callbacks = MaskedLanguageModelLearner, [HideWords()]
     elif isinstance(network, LSTMNetwork):
         dls = stream_loaders(data, network.vocabulary, network.architecture.bptt, batch_size)
         kind, callbacks = LanguageModelLearner, [FloatScores()]

@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import fastai.callback.all  # noqa: F401  (It adds fit_one_cycle, lr_find and summary to Learner.)
 import pandas as pd
@@ -19,7 +19,7 @@ from ulmfit.callbacks.watching import PlainLosses, RecordHistory
 from ulmfit.data.detokenizer import unmarked
 from ulmfit.data.vocabulary import PAD_ID, UNKNOWN_ID, Coverage
 from ulmfit.decoding import Reader, Rules, pick, sample
-from ulmfit.errors import require
+from ulmfit.errors import UsageError, require
 from ulmfit.history import History
 from ulmfit.models.hardware import reuse_freed_memory
 from ulmfit.models.network import Network, stored_once
@@ -93,6 +93,17 @@ class ClassifierLearner(UlmfitLearner):
     """What `classifier_learner` returns."""
 
     stage = CLASSIFIER
+
+
+class MaskedLanguageModelLearner(UlmfitLearner):
+    """What `lm_learner` returns for a transformer."""
+
+    def get_preds(self, *args: Any, **options: Any) -> tuple[Tensor, ...]:
+        # There is a row for each hidden word, so there is no order of texts to restore.
+        return super().get_preds(*args, **options | {"reorder": False})
+
+    def predict(self, *args: Any, **options: Any) -> NoReturn:
+        raise UsageError('A masked language model fills in blanks. Use ulmfit.fill_mask("It was ___.", learn).')
 
 
 class LanguageModelLearner(UlmfitLearner, LMLearner):

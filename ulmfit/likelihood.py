@@ -24,7 +24,6 @@ from ulmfit.errors import is_count, require
 from ulmfit.evaluation import rows_to_score
 from ulmfit.generation import next_word_model
 from ulmfit.models.inference import by_length
-from ulmfit.models.language_model import LanguageModel
 from ulmfit.progress import bar
 from ulmfit.starting_points import Pretrained
 
@@ -54,21 +53,21 @@ def perplexity(
     *,
     batch_size: int = 32,
     backward: bool | None = None,
-    precision: str = "auto",
 ) -> Likelihood:
     """Score a file's lines, or the rows of anything else that `Classifier.evaluate` would, unlabelled ones included.
 
     Each text is read from a fresh state and every token counts once, so `batch_size` changes only the speed.
     """
     require(is_count(batch_size), f"batch_size must be 1 or more, not {batch_size!r}.")
-    texts, reading = _texts(data, text, split), next_word_model(model, backward, precision)
+    # bf16 would round the state wherever a batch is cut into steps.
+    texts, reader = _texts(data, text, split), Reader(next_word_model(model, backward, "fp32"))
     loss, tokens, count, unknown = 0.0, 0, 0, 0
     with bar(desc="Scoring", unit=" tokens", unit_scale=True) as progress:
         for block in blocks(texts):
-            rows = reading.encoder.vocabulary.encode_starts(block)
+            rows = reader.encoder.vocabulary.encode_starts(block)
             for batch in by_length(rows, batch_size):
                 ids = pad([rows[i] for i in batch])
-                loss += _total_loss(reading, ids)
+                loss += _total_loss(reader, ids)
                 progress.update(int((ids[:, 1:] != PAD_ID).sum()))
             tokens, count = tokens + sum(len(row) - 1 for row in rows), count + len(rows)
             unknown += int(np.sum(np.concatenate(rows) == UNKNOWN_ID))
@@ -84,11 +83,10 @@ def _texts(data: Source, text: Names | None, split: str | None) -> Iterable[str]
 
 
 @torch.inference_mode()
-def _total_loss(model: LanguageModel, ids: torch.Tensor) -> float:
-    reader, total, width = Reader(model), 0.0, max(1, TOKENS_AT_ONCE // len(ids))
+def _total_loss(reader: Reader, ids: torch.Tensor) -> float:
+    reader.state, total, width = [], 0.0, max(1, TOKENS_AT_ONCE // len(ids))
     for start in range(0, ids.size(1) - 1, width):
         targets = ids[:, start + 1 : start + 1 + width]
         states, real = reader.read(ids[:, start : start + targets.size(1)]), targets != PAD_ID
-        scores = model[1](states[real][None])[0][0]
-        total += F.cross_entropy(scores, targets[real].to(scores.device), reduction="sum").item()
+        total += F.nll_loss(reader.after(states[real]), targets[real].to(states.device), reduction="sum").item()
     return total

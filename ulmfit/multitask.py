@@ -4,7 +4,6 @@ import os
 import re
 import time
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +12,13 @@ import pandas as pd
 from ulmfit import storage
 from ulmfit.baselines import WordModel
 from ulmfit.classifier import Classifier
-from ulmfit.data.loading import Source, load
+from ulmfit.data.loading import Source
 from ulmfit.data.naming import named_sources
 from ulmfit.errors import require
 from ulmfit.models.network import Network
 from ulmfit.progress import note
 from ulmfit.recipes import Recipe, Stage
-from ulmfit.training import Training, introduce, joined
+from ulmfit.training import Training, joined, read_tasks
 
 
 class Classifiers(dict[str, Classifier]):
@@ -53,15 +52,14 @@ def train_multitask(
 ) -> Classifiers:
     """Tune one language model on all the tasks' texts, then one encoder with a head for each task.
 
-    `settings` are those of `train`. `batching` is mixed, alternate or sequential; `sampling` is natural, uniform or
-    temperature; and `weighting` is equal, muppet or uncertainty. The first of each is the default.
+    To name a table's columns, give what `load` returns. `settings` change the recipe, as in `train`.
+    `batching` is mixed, alternate or sequential; `sampling` is natural, uniform or temperature; and `weighting` is
+    equal, muppet or uncertainty. The first of each is the default.
     """
     began, sources = time.monotonic(), named_sources(tasks)
     recipe = Recipe.named(recipe, tasks=sources, **settings)
     folders = {} if out is None else _folders(out, list(sources))
-    loaded = {name: replace(load(source), name=name) for name, source in sources.items()}
-    for task in loaded.values():
-        introduce(task)
+    loaded = read_tasks(sources)
     words = {name: WordModel.fit_to_save(task) for name, task in loaded.items() if recipe.blend}
     training, models = Training.on(joined(loaded.values()), recipe, seed, began), Classifiers()
     for name, task in loaded.items():

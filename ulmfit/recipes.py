@@ -213,9 +213,11 @@ class Recipe(TransferSettings):
 
 def _name(source: Any, otherwise: str) -> Any:
     """What a source is called, and never what is in it."""
-    if isinstance(source, list | tuple | Mapping):
-        return [_name(part, otherwise) for part in source]
-    return None if source is None else str(source) if isinstance(source, str | os.PathLike) else otherwise
+    several = isinstance(source, list | tuple | Mapping)
+    names = [
+        str(part) if isinstance(part, str | os.PathLike) else otherwise for part in (source if several else [source])
+    ]
+    return None if source is None else names if several else names[0]
 
 
 def _plain(value: Any) -> Any:

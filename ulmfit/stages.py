@@ -10,7 +10,8 @@ from ulmfit.callbacks.best import KeepBest
 from ulmfit.callbacks.forcing import ScheduledSampling, TrackFreeRun
 from ulmfit.callbacks.rates import CosineLR, CyclicalLR, DiscriminativeLR, SlantedTriangularLR
 from ulmfit.callbacks.thawing import ChainThaw, GradualUnfreeze, SequentialUnfreeze, TrainOnly
-from ulmfit.learners import LANGUAGE_MODEL
+from ulmfit.defaults import for_depth
+from ulmfit.learners import LANGUAGE_MODEL, UlmfitLearner
 from ulmfit.recipes import FIXED_FORCINGS, Recipe, Stage
 
 SCHEDULES = {"stlr": SlantedTriangularLR, "cos": CosineLR, "clr": CyclicalLR}
@@ -21,7 +22,8 @@ def stage_for(learn: Learner, recipe: str | Stage | Recipe) -> Stage:
     whole = Recipe.named(recipe)
     is_whole = isinstance(recipe, Recipe) or recipe == "ulmfit"
     for_words = isinstance(learn, LMLearner) or getattr(learn, "stage", None) == LANGUAGE_MODEL
-    return whole.lm if is_whole and whole.lm and for_words else whole.classifier
+    stage = whole.lm if is_whole and whole.lm and for_words else whole.classifier
+    return for_depth(stage, learn.model.encoder.architecture) if isinstance(learn, UlmfitLearner) else stage
 
 
 def stage_callbacks(stage: Stage) -> list[Callback]:

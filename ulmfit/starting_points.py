@@ -94,7 +94,16 @@ def _network(pretrained: Pretrained, size: str | None, backward: bool) -> Networ
             f"Cannot start from {pretrained!r}. Give mini, wt103, hf:NAME, none, a model folder, "
             "or one of ulmfit's learners or classifiers."
         )
-    return _one_of(storage.load(Path(pretrained).expanduser()).members, backward)
+    return _one_of(_networks_in(Path(pretrained).expanduser()), backward)
+
+
+def _networks_in(folder: Path) -> list[Network]:
+    """Those of a model folder, or the shared encoder of the tasks' folders that `train_multitask` has written in it."""
+    inner = [] if (folder / storage.MANIFEST).exists() else sorted(folder.glob(f"*/{storage.MANIFEST}"))
+    tasks = [storage.load(manifest.parent) for manifest in inner[:1]]
+    if tasks and (tasks[0].details.get("recipe") or {}).get("tasks"):
+        return [network.without_classes() for network in tasks[0].members]
+    return storage.load(folder).members
 
 
 def _one_of(members: list[Network], backward: bool) -> Network:

@@ -19,7 +19,8 @@ from ulmfit.data.columns import Names
 from ulmfit.data.combining import JointData
 from ulmfit.data.dataset import TextData
 from ulmfit.data.loading import Source, load
-from ulmfit.data.naming import named_sources
+from ulmfit.data.naming import Sources, load_each
+from ulmfit.data.tables import UNKNOWN, Layout
 from ulmfit.errors import require
 from ulmfit.factories import check_trainable, history_of
 from ulmfit.lr_finder import find_lr
@@ -60,8 +61,7 @@ def train(
     data = load(data, text, label, label_sep, unlabelled=unlabelled)
     introduce(data)
     words = WordModel.fit_to_save(data) if recipe.blend else None
-    whole = data if recipe.tasks is None else joined([data, *other_tasks(recipe)])
-    return Training.on(whole, recipe, seed, began).classifier(data, words, folder)
+    return Training.on(with_tasks(data, recipe), recipe, seed, began).classifier(data, words, folder)
 
 
 @dataclass(frozen=True)
@@ -125,7 +125,7 @@ def classifiers(data: TextData, starts: Iterable[Tuned], recipe: Recipe, seed: i
 def sweep_recipe(data: TextData, recipe: Recipe, language_model: bool, seed: int, **options: Any) -> Sweep:
     """`find_lr` on the learner that `train` would build for one stage. It is of the forward model, if there are two."""
     introduce(data)
-    data = data if recipe.tasks is None else joined([data, *other_tasks(recipe)])
+    data = with_tasks(data, recipe)
     recipe, starts = _prepare(data, recipe)
     stage = recipe.lm if language_model else recipe.classifier
     require(stage, "This recipe has no language-model stage to sweep.")
@@ -141,11 +141,16 @@ def introduce(data: TextData) -> None:
     note("\n".join([repr(data), *data.notes]))
 
 
-def other_tasks(recipe: Recipe) -> list[TextData]:
-    tasks = [replace(load(source), name=name) for name, source in named_sources(recipe.tasks).items()]
-    for task in tasks:
+def read_tasks(sources: Sources, usual: Layout = UNKNOWN) -> dict[str, TextData]:
+    """In each, the `usual` columns are looked for first."""
+    tasks = load_each(sources, usual=usual)
+    for task in tasks.values():
         introduce(task)
     return tasks
+
+
+def with_tasks(data: TextData, recipe: Recipe) -> TextData:
+    return data if recipe.tasks is None else joined([data, *read_tasks(recipe.tasks, data.layout).values()])
 
 
 def joined(tasks: Iterable[TextData]) -> JointData:

@@ -31,7 +31,7 @@ from ulmfit.transfer.nearness import check_pool
 
 LM_CLIP, CLASSIFIER_CLIP = 0.3, 25  # As in the scripts released with the paper
 TRANSFORMER_CLIP = 1  # As in BERT's
-DOMAIN = "domain"  # The name of the adaptive stage in a history
+DOMAIN = "domain's language model"  # The name of the adaptive stage in a history
 
 # Builds a stage's learner from the data, the starting network and a complete recipe.
 Builder = Callable[[TextData, Network, Recipe], UlmfitLearner]
@@ -63,7 +63,7 @@ def completed(recipe: Recipe, data: TextData, network: Network) -> Recipe:
     if problem := coverage_problem(recipe.pretrained, network, data):
         raise UsageError(problem)
     if recipe.nearness or recipe.self_label:
-        check_pool(data, "--nearness" if recipe.nearness else "--self-label")
+        check_pool(data, recipe)
     if not network.tunable:
         lacks = "This encoder was saved without its head for words"
         require(

@@ -16,6 +16,7 @@ from ulmfit.experiments.paper import PAPER
 from ulmfit.experiments.published import ERRORS
 from ulmfit.experiments.report import comparisons_in
 from ulmfit.experiments.scales import SCALES
+from ulmfit.experiments.studies import EXPERIMENTS
 from ulmfit.models import wt103
 from ulmfit.models.architecture import SIZES, Architecture, Dropouts
 from ulmfit.starting_points import starting_point
@@ -126,7 +127,7 @@ def stand_ins(server, monkeypatch, reviews):
 
     for kind, recipe in SCALES["paper"].recipes.items():
         monkeypatch.setitem(SCALES["paper"].recipes, kind, ulmfit.Recipe.named(recipe, epochs=2, lm_epochs=1))
-    monkeypatch.setitem(PAPER, "figure3", replace(PAPER["figure3"], labels=(10, None)))
+    monkeypatch.setitem(EXPERIMENTS, "figure3", replace(PAPER["figure3"], labels=(10, None)))
 
 
 def test_every_experiment_runs_at_paper_scale_on_stand_ins(stand_ins, capsys):

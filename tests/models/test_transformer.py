@@ -19,7 +19,7 @@ WORDS = ["the", "film", "was", "good", "bad", "plot"]
 TEXTS = ["the film was good", "bad", "the plot was bad the film was good"]
 
 
-@pytest.mark.parametrize("family", hub.FAMILIES)
+@pytest.mark.parametrize("family", transformer.FAMILIES)
 def test_each_family_gives_the_librarys_own_states_and_guesses(family, tmp_path, reviews):
     folder = tiny_transformers.save(tmp_path / family, WORDS, family)
     theirs = transformers.AutoModelForMaskedLM.from_pretrained(folder).eval()
@@ -40,10 +40,12 @@ def test_each_family_gives_the_librarys_own_states_and_guesses(family, tmp_path,
 
 @pytest.mark.parametrize("recipe", ["ulmfit", "chain-thaw+cos", "full+one-cycle", "siatl", "features"])
 def test_a_recipe_learns_and_its_folder_predicts_without_the_original(recipe, reviews, bert, monkeypatch):
-    model = ulmfit.train(reviews, recipe, pretrained=bert, out="model", lr=1e-2, epochs=6)
+    model = ulmfit.train(reviews, recipe, pretrained=bert, out="model", lr=1e-2, epochs=6, precision="fp32")
     assert model.evaluate(reviews, split="train").accuracy > 0.85
     monkeypatch.setattr(hub, "load_transformer", None)
-    pd.testing.assert_frame_equal(ulmfit.Classifier.load("model").predict_proba(TEXTS), model.predict_proba(TEXTS))
+    pd.testing.assert_frame_equal(
+        ulmfit.Classifier.load("model", "fp32").predict_proba(TEXTS), model.predict_proba(TEXTS)
+    )
     assert str(bert.parent) not in json.dumps(json.loads(Path("model/model.json").read_text())["members"])
 
 
@@ -127,8 +129,8 @@ def test_an_encoder_with_no_head_for_words_skips_that_stage(reviews, tmp_path, c
 def test_the_finder_explanations_adaptation_and_comparisons_work(reviews, bert):
     assert ulmfit.find_lr(ulmfit.classifier_learner(reviews, bert), recipe="ulmfit", steps=30).suggestions["valley"] > 0
     corpus = pd.DataFrame({"text": [f"the {'film ' * length}" for length in range(60)]})
-    model = ulmfit.train(reviews, pretrained=bert, adapt_on=corpus, lr=3e-3, epochs=6)
-    assert list(model.history.scores()["stage"].unique()) == ["domain", "language model", "classifier"]
+    model = ulmfit.train(reviews, pretrained=bert, adapt_on=corpus, lr=3e-3, epochs=6, precision="fp32")
+    assert list(model.history.scores()["stage"].unique()) == ["domain's language model", "language model", "classifier"]
     assert model.explain("the film was awful").to_frame().set_index("words")["weight"].idxmax() == "awful"
     runs = ulmfit.compare({"reviews": reviews}, "scratch,ulmfit", 1, pretrained=bert, epochs=1)
     assert [list(record.history["rates"]["classifier"]["groups"])[1] for record in runs.records] == ["block 1"] * 2

@@ -38,15 +38,15 @@ def test_knn_takes_the_domain_and_its_control_as_many_at_random(reviews):
 
 def test_held_out_text_is_not_adapted_on_whole_or_in_passages(table):
     long = " ".join(f"secret{n}" for n in range(700))
-    data = table((["a b", "c d"], "x", "train"), (["Held out"], "x", "valid"), ([long], "x", "test"))
-    assert adapted_on(data, ["held  OUT", long, "fine", "fine"]) == ["fine"]
+    data = table((["a b", "c d"], "x", "train"), (["Held out", "Two\nlines"], "x", "valid"), ([long], "x", "test"))
+    assert adapted_on(data, ["held  OUT", "lines", long, "fine", "fine"]) == ["fine"]
 
 
 def test_adapting_on_the_right_domain_lowers_the_tasks_perplexity(reviews, quick, texts_with):
     def perplexity(corpus):
         model = ulmfit.train(reviews, adapt_on=pd.DataFrame({"text": corpus}), adapt_epochs=3, adapt_lr=0.05, **quick)
         assert model.details["recipe"]["adapt_on"] == "a table"
-        return model.history.scores().query("stage == 'domain'")["perplexity"].iloc[-1]
+        return model.history.scores()["perplexity"][2]
 
     assert 2 * perplexity(texts_with(300, ["good", "bad"])) < perplexity([f"volcano {n} volcano" for n in range(300)])
 

@@ -50,7 +50,15 @@ def test_the_nearest_rows_of_each_class_are_selected(two_sources):
 
 
 def test_selection_helps_where_it_must_and_a_random_one_does_not(two_sources, tiny):
-    settings = {"pretrained": tiny, "lm": "none", "epochs": 8, "lr": 0.03, "batch_size": 10, "keep": 1 / 3}
+    settings = {
+        "pretrained": tiny,
+        "lm": "none",
+        "epochs": 8,
+        "lr": 0.03,
+        "batch_size": 10,
+        "keep": 1 / 3,
+        "precision": "fp32",
+    }
     chosen, control = (ulmfit.train(two_sources, "full", nearness=way, **settings) for way in ("select", "random"))
     assert chosen.report.test.accuracy > 0.85 > 0.6 > control.report.test.accuracy
 
@@ -82,3 +90,12 @@ def test_combined_sources_keep_their_splits_and_a_target_loses_its_labels(table)
 def test_nearness_needs_a_target(reviews, quick):
     with pytest.raises(UsageError, match="--unlabelled"):
         ulmfit.train(reviews, nearness="weight", **quick)
+
+
+def test_the_target_is_the_added_text_and_not_the_sources_own_unlabelled_rows(two_sources):
+    assert list(ulmfit.load(two_sources, unlabelled=["a story", "the end"]).target()["text"]) == ["a story", "the end"]
+
+
+def test_a_test_file_is_not_combined_into_the_training_rows():
+    with pytest.raises(UsageError, match="is held out"):
+        ulmfit.combine(["train.csv", "test.csv"])

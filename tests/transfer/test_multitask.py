@@ -70,7 +70,13 @@ def test_the_weightings_are_their_formulas(weighting, tasks, tiny):
 @pytest.mark.parametrize("start", ["tiny", "bert"])
 def test_each_task_gets_an_ordinary_classifier_on_one_encoder(start, tasks, request, table, texts_with):
     tasks["topic"] = table(*((texts_with(30, [word]), word, "train") for word in ("lovely", "dull", "great")))
-    settings = {"lr": 0.02 if start == "tiny" else 3e-3, "epochs": 10, "batch_size": 8, "lm_epochs": 1}
+    settings = {
+        "lr": 0.02 if start == "tiny" else 3e-3,
+        "epochs": 10,
+        "batch_size": 8,
+        "lm_epochs": 1,
+        "precision": "fp32",
+    }
     models = ulmfit.train_multitask(
         tasks, "full+stlr", pretrained=request.getfixturevalue(start), out="all", **settings
     )
@@ -78,15 +84,17 @@ def test_each_task_gets_an_ordinary_classifier_on_one_encoder(start, tasks, requ
     mood, topic = (ulmfit.Classifier.load(f"all/{name}") for name in tasks)
     assert (mood.predict("the film was good"), topic.predict("the film was dull")) == ("pos", "dull")
     torch.testing.assert_close(mood.members[0][0].state_dict(), topic.members[0][0].state_dict())
-    new = ulmfit.classifier_learner(tasks["mood"], pretrained=models)
-    torch.testing.assert_close(new.model[0].state_dict(), mood.members[0][0].state_dict())
+    for shared in (models, "all"):
+        new = ulmfit.classifier_learner(tasks["mood"], pretrained=shared)
+        assert not torch.equal(new.model[1].output.weight, mood.members[0][1].output.weight)
+        torch.testing.assert_close(new.model[0].state_dict(), mood.members[0][0].state_dict())
 
 
 def test_a_task_with_few_labels_learns_from_its_neighbour(reviews, tiny, texts_with, table):
     cues = {"no": ["bad", "awful", "dull"], "yes": ["good", "great", "lovely"]}
     parts = [(texts_with(12, words[:1]), label, split) for label, words in cues.items() for split in ("train", "valid")]
     small = table(*parts, *((texts_with(30, words[1:]), label, "test") for label, words in cues.items()))
-    settings = {"pretrained": tiny, "lm": "none", "epochs": 15, "lr": 0.02, "batch_size": 12}
+    settings = {"pretrained": tiny, "lm": "none", "epochs": 15, "lr": 0.02, "batch_size": 12, "precision": "fp32"}
     alone, helped = (ulmfit.train(small, "full+stlr", tasks=other, **settings) for other in (None, [reviews]))
     assert helped.report.test.accuracy > 0.8 > 0.7 > alone.report.test.accuracy
 
@@ -120,3 +128,7 @@ def test_known_classes_keep_their_head_when_one_is_added(reviews, quick, texts_w
 def test_a_mistake_is_named(names, message, reviews, quick):
     with pytest.raises(UsageError, match=message):
         ulmfit.train_multitask(dict.fromkeys(names, reviews), out="out", **quick)
+
+
+def test_a_recipe_names_its_tasks_and_never_holds_their_texts():
+    assert Recipe(tasks=[(["secret"], ["label"]), "b.csv"]).to_json()["tasks"] == ["a table", "b.csv"]

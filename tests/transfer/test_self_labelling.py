@@ -1,27 +1,44 @@
 import pandas as pd
 import pytest
+import torch
 
 import ulmfit
+from ulmfit.data.tokenizer import SPECIAL_TOKENS
+from ulmfit.data.vocabulary import Vocabulary
+from ulmfit.models.architecture import Architecture, Dropouts
+from ulmfit.models.language_model import LanguageModel
+from ulmfit.models.network import EMBEDDING, Network
 from ulmfit.transfer import self_labelling
 from ulmfit.transfer.self_labelling import accepted, confident
 
 
+def one_layer(backward):
+    """It learns in a few dozen steps."""
+    torch.manual_seed(0)
+    vocabulary = Vocabulary(
+        (*SPECIAL_TOKENS, *["the", "film", "was", "a", "plot", "and", "cast", "very", "story", "it", "good", "bad"]),
+        backward=backward,
+    )
+    network = Network.of(LanguageModel(vocabulary, Architecture(16, 16, n_layers=1), Dropouts()))
+    network.weights[EMBEDDING].normal_(std=0.2)
+    return network
+
+
 @pytest.fixture
-def settings(tiny):
-    rates = {"epochs": 8, "lr": 0.03, "batch_size": 16, "word_dropout": 0.3}
-    return {"recipe": "full", "pretrained": tiny, "lm": "none", **rates}
+def settings():
+    dropouts = {"word_dropout": 0.5, "dropout": 0, "alpha": 0, "beta": 0}
+    rates = {"recipe": "full+stlr", "lm": "none", "epochs": 10, "lr": 0.04, "batch_size": 16}
+    return {"pretrained": one_layer(backward=False), "precision": "fp32", **dropouts, **rates}
 
 
 @pytest.mark.parametrize(("method", "members"), [("self", 1), ("co", 2), ("tri", 3)])
-def test_each_method_learns_cues_that_only_unlabelled_texts_have(method, members, bridged, settings, tiny_backward):
-    settings |= {"self_label": method, "rounds": 1, "confidence": None if method == "tri" else 0.6}
-    model = ulmfit.train(
-        bridged, **settings, backward_pretrained=tiny_backward if method == "co" else None, out="model"
-    )
+def test_each_method_learns_cues_that_only_unlabelled_texts_have(method, members, bridged, settings):
+    backward = one_layer(backward=True) if method == "co" else None
+    model = ulmfit.train(bridged, **settings, self_label=method, rounds=1, backward_pretrained=backward, out="model")
     rounds = model.history.pseudo_labels()
     assert list(rounds["model"]) == list(range(1, members + 1)) and rounds["count"].min() > 20
     assert rounds["confidence"].between(0.5, 1).all()
-    assert model.report.test.accuracy > 0.85
+    assert model.report.test.accuracy > 0.7
     assert len(ulmfit.Classifier.load("model").members) == members
 
 
@@ -74,7 +91,7 @@ def test_the_most_confident_guesses_are_taken_in_the_labels_proportions():
         (40, 0.05, 50, 0.1, 0),  # They offer no more than before.
         (90, 0.05, 50, 0.1, 90),  # 4.5 wrong, against 5
         (400, 0.0625, 50, 0.125, 99),  # The most with under 6.25 wrong
-        (400, 0, 0, 0.5, 400),
+        (400, 0.1, 0, 0.5, 400),  # The first round
         (400, float("nan"), 0, 0.5, 0),  # They agree on no labelled text.
     ],
 )

@@ -19,7 +19,7 @@ class AuxiliaryLoss(TrainingCallback):
 
     def after_loss(self) -> None:
         if self.learn.rnn.raw_out.requires_grad:  # While the encoder is frozen, there is nothing for it to steer.
-            ids = self.learn.model[0].window(self.learn.xb[0])
+            ids = self.learn.model[0].window(self.learn.xb[0].as_subclass(Tensor))
             self.learn.loss_grad += self.weight * 0.5 ** (self.step / self.steps) * self.word_loss(ids)
 
     def word_loss(self, ids: Tensor) -> Tensor:

@@ -1,15 +1,18 @@
 """Several sets of data as one: domains of one task, or tasks for one encoder."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ulmfit.data.dataset import TextData, among
+from ulmfit.data.folders import split_named
 from ulmfit.data.loading import Source, load
-from ulmfit.data.naming import Sources, named_sources
+from ulmfit.data.naming import Sources, load_each, named_sources
 from ulmfit.data.tables import COLUMNS, HELD_OUT
 from ulmfit.errors import require
 
@@ -20,7 +23,13 @@ def combine(sources: Sources, target: Source | None = None, **options: Any) -> T
     A labelled `target` shows how well they carry over to its domain. Its held-out rows become the only test rows,
     and its other rows lose their labels. A training text that another source holds out is dropped.
     """
-    parts = [replace(load(source, **options), name=name) for name, source in named_sources(sources).items()]
+    named = named_sources(sources)
+    for source in named.values():
+        require(
+            not (isinstance(source, str | os.PathLike) and split_named(Path(source)) in HELD_OUT),
+            f"By its name, {source} is held out, and it would be trained on. Give the folder that has all the splits.",
+        )
+    parts = list(load_each(named, **options).values())
     frames = [part.frame for part in parts]
     name = " + ".join(part.name for part in parts)
     if target is not None:
@@ -35,7 +44,8 @@ def combine(sources: Sources, target: Source | None = None, **options: Any) -> T
     notes = [f"{part.name}: {sentence}" for part in parts for sentence in part.notes]
     if dropped := sum(map(len, frames)) - sum(map(len, kept)):
         notes.append(f"Dropped {dropped:,} training texts that another source holds out.")
-    return replace(whole, name=name, layout=parts[0].layout, notes=list(dict.fromkeys([*notes, *whole.notes])))
+    notes, added = list(dict.fromkeys([*notes, *whole.notes])), 0 if target is None else len(kept[-1])
+    return replace(whole, name=name, layout=parts[0].layout, notes=notes, added=added)
 
 
 def held_out_elsewhere(rows: pd.DataFrame, own: TextData, parts: list[TextData]) -> np.ndarray:

@@ -33,6 +33,7 @@ class TextData:
     valid_was_drawn: bool = False
     labelled_only: bool = False  # If set, unlabelled rows are not used at all.
     weights: np.ndarray | None = None  # How much each row counts for a classifier, if not all the same
+    added: int = 0  # How many of the last rows came from another source, as unlabelled text or as a target
     _tokens: dict["Tokenizer | Subwords", "Tokens"] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -93,6 +94,11 @@ class TextData:
         """The distinct unlabelled texts that are no copy of a labelled one."""
         rows = self.rows("unlabelled").drop_duplicates("key")
         return rows[~among(rows, set(main_keys(self.rows(*LABELLED))))]
+
+    def target(self) -> pd.DataFrame:
+        """The part of the pool that came from another source or, if none did, all of it."""
+        pool = self.pool()
+        return pool[pool.index >= len(self) - self.added] if self.added else pool
 
     def tokens(self, tokenizer: "Tokenizer | Subwords", rows: pd.DataFrame) -> "Tokens":
         """The tokens of some rows outside the test split. The texts are tokenized once, on the first call."""

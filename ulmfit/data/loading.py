@@ -121,7 +121,7 @@ def _with_unlabelled(data: TextData, source: Source) -> TextData:
     added = rows.assign(label=None, split="unlabelled", row=[f"{row} of {name}" for row in rows["row"]])
     frame = pd.concat([data.frame, added.astype(object)], ignore_index=True)
     notes = [*data.notes, *notes, f"Added {len(rows):,} unlabelled texts from {name}."]
-    return replace(data, frame=frame, notes=notes, _tokens={})
+    return replace(data, frame=frame, notes=notes, added=data.added + len(rows), _tokens={})
 
 
 def _split_notes(frame: pd.DataFrame) -> Iterator[str]:

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import pandas as pd
 
 from ulmfit.data.dataset import TextData
-from ulmfit.data.loading import Source
+from ulmfit.data.loading import Source, load
 from ulmfit.data.objects import is_hugging_face, is_sequence
 from ulmfit.errors import require
 
@@ -30,6 +31,11 @@ def named_sources(data: Sources) -> dict[str, Source]:
         named = dict(zip(short, sources, strict=True))
     require(named, "No data was given.")
     return named
+
+
+def load_each(data: Sources, **options: Any) -> dict[str, TextData]:
+    """`options` go to `load`."""
+    return {name: replace(load(source, **options), name=name) for name, source in named_sources(data).items()}
 
 
 def _path(source: Source, number: int) -> str:

@@ -8,7 +8,7 @@ from functools import partial
 from hashlib import blake2b
 from pathlib import Path
 from random import Random
-from typing import Any, TypeAlias
+from typing import IO, Any, TypeAlias
 
 import pandas as pd
 
@@ -53,7 +53,7 @@ class FileTexts:
             yield from _table_texts(read_rows(self.path, notes), str(self), self.keep_held_out)
         else:
             with open_text(self.path, notes) as file:
-                yield from iter(partial(file.readline, LONGEST_LINE), "")
+                yield from lines_of(file)
         for sentence in notes:
             note(sentence)
 
@@ -110,6 +110,10 @@ def corpus_sources(corpus: Source | Iterable[Source], keep_held_out: bool, ignor
 def read_texts(sources: Sources) -> Iterator[str]:
     """The texts that are not blank."""
     return (text for source in sources for text in source if text.strip())
+
+
+def lines_of(file: IO[str]) -> Iterator[str]:
+    return iter(partial(file.readline, LONGEST_LINE), "")
 
 
 def digest_of(texts: Iterable[str]) -> str:

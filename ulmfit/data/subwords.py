@@ -1,5 +1,8 @@
 """A transformer's own tokenizer, behind the methods of our `Tokenizer` and `Vocabulary`."""
 
+import html
+import re
+import sys
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from functools import lru_cache
@@ -7,13 +10,13 @@ from itertools import islice
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from fastai.text.core import fix_html
 
 from ulmfit.data.tables import readable
 from ulmfit.data.tokenizer import Tokens
 from ulmfit.errors import import_extra
 
 BLOCK = 1000  # The library keeps a large object for each text that it encodes.
+LINE_BREAK = re.compile(r"<br ?/?>")
 
 
 @dataclass(frozen=True, repr=False)
@@ -27,6 +30,10 @@ class Subwords:
 
     backward: ClassVar[bool] = False
     direction: ClassVar[str] = "both ways"
+
+    def __post_init__(self) -> None:
+        # It is the key of a cache, and comparing two copies of it would take milliseconds.
+        object.__setattr__(self, "definition", sys.intern(self.definition))
 
     def __len__(self) -> int:
         return len(self.words)
@@ -52,7 +59,10 @@ class Subwords:
         cleaned, rows = map(_cleaned, texts), []
         while block := list(islice(cleaned, BLOCK)):
             rows += [np.array(encoding.ids, np.int32) for encoding in self.engine.encode_batch_fast(block)]
-        return Tokens.from_rows(list(self.words), rows)
+        tokens = Tokens.from_rows(self.words, rows)
+        if self.unknown_id is not None:  # XLM-R's tokenizer has these among its ordinary pieces too.
+            tokens.ids[(tokens.ids == self.pad_id) | (tokens.ids == self.mask_id)] = self.unknown_id
+        return tokens
 
     def encode(self, tokens: Tokens) -> list[np.ndarray]:
         return np.split(tokens.ids, tokens.offsets[1:])[:-1]
@@ -84,7 +94,7 @@ class Subwords:
 
 def _cleaned(text: str) -> str:
     """Without HTML's leavings, our field markers, and the halves of characters that the library refuses."""
-    return " ".join(fix_html(readable(text)).split()).encode(errors="replace").decode()
+    return " ".join(html.unescape(LINE_BREAK.sub(" ", readable(text))).split()).encode(errors="replace").decode()
 
 
 @lru_cache(maxsize=2)

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import chain, count
@@ -31,12 +31,12 @@ PLAIN_WORD = re.compile(r"""([("]?)([a-z]+)([,.!?;:")]?)""")
 class Tokens:
     """Tokenized texts, stored flat: text `i` is `ids[offsets[i]:offsets[i + 1]]`, and an id indexes `words`."""
 
-    words: list[str]
+    words: Sequence[str]
     ids: np.ndarray
     offsets: np.ndarray
 
     @classmethod
-    def from_rows(cls, words: list[str], rows: list[np.ndarray]) -> "Tokens":
+    def from_rows(cls, words: Sequence[str], rows: list[np.ndarray]) -> "Tokens":
         return cls(words, np.concatenate([np.empty(0, np.int32), *rows]), np.cumsum([0, *map(len, rows)]))
 
     def take(self, texts: Iterable[int]) -> "Tokens":

@@ -59,7 +59,7 @@ def each_as_target(sources: dict[str, Source], options: dict[str, Any]) -> Arran
     for name, source in sources.items():
         others = {other: load(data, **options) for other, data in sources.items() if other != name}
         tasks[name] = task = combine(others, _wide_valid(source, options))
-        counts = (word_counts(list(rows["text"])) for rows in (task.rows("train"), task.pool()))
+        counts = (word_counts(list(rows["text"])) for rows in (task.rows("train"), task.target()))
         measures[name] = {DISTANCE: word_distances(*counts)["js"]}
     return Arranged(dict(tasks), measures=measures)
 

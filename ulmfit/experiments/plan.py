@@ -10,23 +10,24 @@ from typing import Any, TypeVar
 
 from ulmfit.data.catalog import ARCHIVES
 from ulmfit.data.combining import JointData
-from ulmfit.data.dataset import TextData
+from ulmfit.data.dataset import LABELLED, TextData, main_keys
 from ulmfit.data.loading import Source, load
 from ulmfit.data.sources import corpus_sources, digest_of, read_texts
 from ulmfit.errors import require
 from ulmfit.experiments.records import Setup, Slot, digest, run_key, significant
 from ulmfit.factories import check_trainable
+from ulmfit.learners import LANGUAGE_MODEL
 from ulmfit.models.hub import PREFIX
 from ulmfit.models.network import Network
 from ulmfit.recipes import Recipe
 from ulmfit.starting_points import origins, starting_point
-from ulmfit.training import introduce, joined, other_tasks
+from ulmfit.training import introduce, joined, read_tasks
 from ulmfit.transfer.adaptation import domain_text
-from ulmfit.tuning import completed, usable
+from ulmfit.tuning import DOMAIN, completed, usable
 
 T = TypeVar("T")
 
-DOMAIN, LANGUAGE_MODEL, JOINT = "domain's language model", "language model", "model of all the tasks"
+JOINT = "model of all the tasks"
 # The settings that each stage which runs can share depends on
 DEPENDS_ON = {
     DOMAIN: ("adapt", "adapt_on", "select", "k", "sampled_softmax", "precision", "labelled_only"),
@@ -100,8 +101,9 @@ class Row:
         """The tasks that are learned beside its own."""
         if self.asked.tasks is None:
             return []
-        tasks = self.inputs.once(lambda: other_tasks(self.asked), "tasks", self.asked.tasks)
-        return [task for task in tasks if task.fingerprint != self.task.data.fingerprint]
+        own, layout = self.task.data, self.task.data.layout
+        tasks = self.inputs.once(lambda: read_tasks(self.asked.tasks, layout), "tasks", self.asked.tasks, repr(layout))
+        return [task for task in tasks.values() if _labelled(task) != _labelled(own)]
 
     def own(self, seed: int) -> TextData:
         """Each seed draws its own balanced set of labels, so that an interval covers the luck of that draw."""
@@ -178,6 +180,12 @@ class Run:
 
     def text_for(self, step: Step) -> TextData:
         return (self.row.domain if step.kind == DOMAIN else self.row.whole)(self.slot.seed)
+
+
+def _labelled(data: TextData) -> set[tuple]:
+    """What makes a task the same one, whatever its splits and its unlabelled rows."""
+    rows = data.rows(*LABELLED)
+    return set(zip(main_keys(rows), rows["label"], strict=True))
 
 
 def _bare(name: Any) -> Any:

@@ -26,7 +26,9 @@ class DocumentEncoder(SentenceEncoder):
         else:
             state = self.module.zero_state(len(ids))
         ids = self.window(ids)
-        return self.read(layers, ids, lengths_of(ids), state), ids == PAD_ID
+        lengths = lengths_of(ids)
+        ids = ids[:, : lengths.max()]
+        return self.read(layers, ids, lengths, state), ids == PAD_ID
 
     @property
     def width(self) -> int:
@@ -34,9 +36,11 @@ class DocumentEncoder(SentenceEncoder):
 
     def window(self, ids: Tensor) -> Tensor:
         """The tokens whose states are kept."""
-        ids, lengths, keep_start = ids.as_subclass(Tensor), lengths_of(ids), self.module.architecture.keep_start
-        if ids.size(1) <= self.width or keep_start:
-            return both_ends(ids, lengths, self.width, keep_start)[:, : lengths.max()]
+        if ids.size(1) <= self.width:
+            return ids
+        lengths, keep_start = lengths_of(ids), self.module.architecture.keep_start
+        if keep_start:
+            return both_ends(ids, lengths, self.width, keep_start)
         # Shift each row to the left, so that its window comes first.
         starts = self.window_starts(lengths)
         columns = np.minimum(starts[:, None] + np.arange((lengths - starts).max()), ids.size(1))

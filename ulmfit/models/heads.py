@@ -17,14 +17,23 @@ Pooling = Callable[[Tensor, Tensor], Tensor]
 
 
 def mean_pool(states: Tensor, padding: Tensor) -> Tensor:
-    real = ~padding[..., None]
-    return (states * real.to(states.dtype)).sum(1).float() / real.sum(1)
+    return _mean(states, *_lengths_and_mask(states, padding))
 
 
 def concat_pool(states: Tensor, padding: Tensor) -> Tensor:
     """[last state, maximum over time, mean over time] (Howard and Ruder 2018, eq. 4)."""
-    last = states[torch.arange(len(states)), (~padding).sum(1) - 1]
-    return torch.cat([last, masked_max(states, (~padding[..., None]).to(states.dtype)), mean_pool(states, padding)], 1)
+    lengths, real = _lengths_and_mask(states, padding)
+    last = states[torch.arange(len(states)), lengths - 1]
+    return torch.cat([last, masked_max(states, real), _mean(states, lengths, real)], dim=1)
+
+
+def _lengths_and_mask(states: Tensor, padding: Tensor) -> tuple[Tensor, Tensor]:
+    real = ~padding
+    return real.sum(1), real[..., None].to(states.dtype)
+
+
+def _mean(states: Tensor, lengths: Tensor, real: Tensor) -> Tensor:
+    return (states * real).sum(1).float() / lengths[:, None]
 
 
 class Pooled(nn.Module):

@@ -13,13 +13,10 @@ from ulmfit.data.subwords import Subwords
 from ulmfit.errors import UsageError, import_extra, require
 from ulmfit.models.architecture import Transformer
 from ulmfit.models.network import TransformerNetwork, named_tensors
-from ulmfit.models.transformer import MaskedLanguageModel
+from ulmfit.models.transformer import MaskedLanguageModel, configuration, kept_settings
 
 PREFIX = "hf:"
-FAMILIES = ("albert", "bert", "camembert", "distilbert", "electra", "modernbert", "mpnet", "roberta", "xlm-roberta")
 LONGEST = 512
-# These say where a model came from, name code to fetch, or describe a head that is not used.
-NOT_KEPT = ("transformers_version", "architectures", "auto_map", "attn_implementation", "id2label", "label2id")
 
 
 def names_transformer(name: object) -> bool:
@@ -34,12 +31,7 @@ def load_transformer(name: str | Path, weights: bool = True) -> TransformerNetwo
     library, place = import_extra("transformers", "transformers"), str(name).removeprefix(PREFIX)
     place = str(Path(place).expanduser()) if place.startswith("~") else place
     with _reading(library, name):
-        settings, _ = library.PreTrainedConfig.get_config_dict(place)
-        require(
-            settings.get("model_type") in FAMILIES,
-            f'{name} is of the type "{settings.get("model_type")}". The encoders that work are: {", ".join(FAMILIES)}.',
-        )
-        config = library.AutoConfig.for_model(**_kept(settings))
+        config = configuration(library.PreTrainedConfig.get_config_dict(place)[0], str(name))
         tokenizer = library.AutoTokenizer.from_pretrained(place, trust_remote_code=False)
         vocabulary, architecture = _subwords(tokenizer, name), _shape(config, tokenizer)
         if not weights:
@@ -51,6 +43,7 @@ def load_transformer(name: str | Path, weights: bool = True) -> TransformerNetwo
     missing = loading["missing_keys"]
     lacking = sorted(key for key in missing if key.startswith(f"{whole.base_model_prefix}."))
     require(not lacking, f"{name} lacks some of its encoder's weights, such as {''.join(lacking[:1])}.")
+    whole.tie_weights()  # As it will be when it is built again
     tensors = named_tensors(MaskedLanguageModel(whole, vocabulary, architecture, "fp32"))
     kept = {key: tensor.contiguous() for key, tensor in tensors.items() if key.startswith("0.") or not missing}
     return TransformerNetwork(architecture, vocabulary, kept)
@@ -76,10 +69,6 @@ def _reading(library: Any, name: str | Path) -> Iterator[None]:
         library.logging.set_tqdm_hook(hook)
 
 
-def _kept(settings: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in settings.items() if key not in NOT_KEPT and not key.startswith("_")}
-
-
 def _subwords(tokenizer: Any, name: str | Path) -> Subwords:
     require(
         tokenizer.is_fast and len(tokenizer) > len(tokenizer.all_special_ids) and tokenizer.mask_token_id is not None,
@@ -93,7 +82,7 @@ def _shape(config: Any, tokenizer: Any) -> Transformer:
     # RoBERTa and its kin number their positions from 2.
     reserved = 2 if config.model_type in ("camembert", "mpnet", "roberta", "xlm-roberta") else 0
     max_len = min(LONGEST, tokenizer.model_max_length, config.max_position_embeddings - reserved)
-    settings = _kept(json.loads(config.to_json_string(use_diff=False))) | {"dtype": "float32"}
+    settings = kept_settings(json.loads(config.to_json_string(use_diff=False))) | {"dtype": "float32"}
     return Transformer(
         json.dumps(settings, sort_keys=True), config.hidden_size, config.num_hidden_layers, max_len, max_len // 4
     )

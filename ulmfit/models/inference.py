@@ -40,21 +40,20 @@ def mean_probabilities(models: list[TextClassifier], texts: list[str], multi_lab
     total = np.zeros((len(texts), len(models[0].classes)))
     for model in models:
         vocabulary = model.encoder.vocabulary
-        for batch, _, encoded in encoded_batches(model, vocabulary.encode(tokens[vocabulary.tokenizer])):
-            with torch.autocast(encoded[0].device.type, enabled=False):
-                scores = model[1](encoded)[0].cpu().double()
+        for batch, _, (scores, *_) in run_batches(model, model, vocabulary.encode(tokens[vocabulary.tokenizer])):
+            scores = scores.cpu().double()
             total[batch] += (scores.sigmoid() if multi_label else scores.softmax(1)).numpy()
     return total / len(models)
 
 
-def encoded_batches(model: Any, rows: list[np.ndarray]) -> Iterator[tuple[np.ndarray, Tensor, tuple[Tensor, Tensor]]]:
-    """The positions of some of the texts, their ids, and the encoder's states and mask for them."""
+def run_batches(model: TextClassifier, part: Any, rows: list[np.ndarray]) -> Iterator[tuple[np.ndarray, Tensor, Any]]:
+    """The positions of some of the texts, their ids, and what this `part` of the model makes of them."""
     device = next(model.parameters()).device
     for batch in by_length(rows):
         ids = pad([rows[i] for i in batch], model.encoder.vocabulary.pad_id).to(device)
         with torch.autocast(device.type, enabled=False):  # The model chooses its own number formats.
-            encoded = model[0](ids)
-        yield batch, ids, encoded
+            output = part(ids)
+        yield batch, ids, output
 
 
 def by_length(rows: list[np.ndarray], most_rows: int = MOST_BATCH_ROWS) -> Iterator[np.ndarray]:

@@ -12,23 +12,40 @@ from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
 from ulmfit.data.subwords import Subwords
-from ulmfit.errors import import_extra
+from ulmfit.errors import import_extra, require
 from ulmfit.models.architecture import Transformer
 from ulmfit.models.hardware import check_precision, compute_dtype
 from ulmfit.models.reading import both_ends, save_with_vocabulary
 
 # A larger batch is run in parts, and each part again in the backward pass, so that memory stays at that of one part.
 MOST_TOKENS = 4096
+FAMILIES = ("albert", "bert", "camembert", "distilbert", "electra", "modernbert", "mpnet", "roberta", "xlm-roberta")
+NOT_KEPT = {
+    *("auto_map", "attn_implementation", "experts_implementation", "quantization_config"),  # They can name code.
+    *("transformers_version", "architectures", "id2label", "label2id"),  # They describe the checkpoint.
+    *("return_dict", "output_hidden_states", "output_attentions", "gradient_checkpointing", "torchscript"),
+}
+
+
+def kept_settings(settings: dict[str, Any]) -> dict[str, Any]:
+    """Those that give the encoder its shape."""
+    return {key: value for key, value in settings.items() if key not in NOT_KEPT and not key.startswith("_")}
+
+
+def configuration(settings: dict[str, Any], name: str) -> Any:
+    family = settings.get("model_type")
+    require(family in FAMILIES, f'{name} is of the type "{family}". The encoders that work are: {", ".join(FAMILIES)}.')
+    return import_extra("transformers", "transformers").AutoConfig.for_model(**kept_settings(settings))
 
 
 def build(architecture: Transformer, dropout: float, at_random: bool) -> Any:
     """The library's masked language model. Unless `at_random`, its weights are left unset, which saves seconds."""
-    library = import_extra("transformers", "transformers")
+    config = configuration(json.loads(architecture.config), "The model")
+    from transformers import AutoModelForMaskedLM
     from transformers.initialization import no_init_weights
 
-    config = library.AutoConfig.for_model(**json.loads(architecture.config))
     with nullcontext() if at_random else no_init_weights():
-        whole = library.AutoModelForMaskedLM.from_config(config, trust_remote_code=False)
+        whole = AutoModelForMaskedLM.from_config(config, trust_remote_code=False)
     whole.tie_weights()
     for module in whole.modules():
         if isinstance(module, nn.Dropout):

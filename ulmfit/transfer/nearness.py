@@ -12,9 +12,10 @@ from ulmfit.errors import require
 from ulmfit.recipes import Recipe
 
 
-def check_pool(data: TextData, flag: str) -> None:
+def check_pool(data: TextData, recipe: Recipe) -> None:
+    flag, rows = ("--nearness", data.target()) if recipe.nearness else ("--self-label", data.pool())
     require(
-        len(data.pool()),
+        len(rows),
         f"{flag} needs unlabelled texts, and {data.name} has none that differ from its labelled ones. "
         "Give some as --unlabelled FILE.",
     )
@@ -26,7 +27,7 @@ def nearness(data: TextData) -> pd.Series:
     Without the second term, long and ordinary texts would seem near to every domain.
     """
     source, tfidf = data.rows("train"), TfidfVectorizer(sublinear_tf=True, token_pattern=TERMS["token_pattern"])
-    vectors = tfidf.fit_transform([*source["text"], *data.pool()["text"]])
+    vectors = tfidf.fit_transform([*source["text"], *data.target()["text"]])
     own, target = vectors[: len(source)], vectors[len(source) :]
     return pd.Series(own @ np.asarray(target.mean(0) - own.mean(0)).ravel(), index=source.index)
 

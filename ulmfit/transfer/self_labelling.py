@@ -26,8 +26,9 @@ def self_labelled(data: TextData, starts: list[Tuned], recipe: Recipe, seed: int
 
 def _self_training(data: TextData, starts: list[Tuned], recipe: Recipe, seed: int) -> Iterator[list[Tuned]]:
     """The models learn from their own confident labels or, in co-training, each from the other's."""
-    members, rounds = [tune_classifier(data, start, recipe, seed) for start in starts], list[Round]()
-    yield members
+    members, rounds = list[Tuned](), list[Round]()
+    for start in starts:
+        yield (members := [*members, tune_classifier(data, start, recipe, seed)])
     for number in range(1, (recipe.rounds or 0) + 1):
         teachers = [[member] for member in reversed(members)] if recipe.self_label == "co" else [members]
         guesses = [_guesses(data, data.pool(), teacher, recipe, seed) for teacher in teachers]
@@ -53,10 +54,9 @@ def confident(guesses: pd.DataFrame, labels: pd.Series, least: float, times: int
 def _tri_training(data: TextData, starts: list[Tuned], recipe: Recipe, seed: int) -> Iterator[list[Tuned]]:
     """Three models, from resamples of the labels. Each learns from what the other two agree on (Zhou and Li 2005)."""
     starts, seeds = (starts * 3)[:3], np.random.SeedSequence(seed).generate_state(3).tolist()
-    members = [
-        tune_classifier(_resampled(data, own), start, recipe, own) for start, own in zip(starts, seeds, strict=True)
-    ]
-    yield members
+    members: list[Tuned] = []
+    for start, own in zip(starts, seeds, strict=True):
+        yield (members := [*members, tune_classifier(_resampled(data, own), start, recipe, own)])
     labelled, pool, rounds = data.training_rows(), data.pool(), list[Round]()
     errors, sizes = [0.5] * 3, [0] * 3
     for number in range(1, (recipe.rounds or 0) + 1):
@@ -81,12 +81,10 @@ def _tri_training(data: TextData, starts: list[Tuned], recipe: Recipe, seed: int
 
 def accepted(offered: int, error: float, last_size: int, last_error: float) -> int:
     """How many of the offered labels to take: more than last time, but with fewer expected to be wrong."""
-    if not error < last_error:
+    if not error < last_error or offered <= last_size:
         return 0
-    last_size = last_size or math.floor(error / (last_error - error) + 1)
-    if offered <= last_size:
-        return 0
-    if error * offered < last_error * last_size:
+    # The paper's first round takes about 0.5 / error labels, a few dozen with good teachers. This takes all.
+    if not last_size or error * offered < last_error * last_size:
         return offered
     return math.ceil(last_error * last_size / error - 1) if last_size > error / (last_error - error) else 0
 
