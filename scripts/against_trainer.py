@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 
 import transformers
@@ -16,8 +17,8 @@ import ulmfit
 from ulmfit.markup import markdown
 
 
-def ours(data: ulmfit.TextData, encoder: str, seed: int) -> float:
-    return ulmfit.train(data, pretrained=f"hf:{encoder}", seed=seed).report.test.accuracy
+def ours(data: ulmfit.TextData, encoder: str, seed: int, lm: str | None = None) -> float:
+    return ulmfit.train(data, pretrained=f"hf:{encoder}", seed=seed, lm=lm).report.test.accuracy
 
 
 def trainer(data: ulmfit.TextData, encoder: str, seed: int) -> float:
@@ -42,6 +43,9 @@ def trainer(data: ulmfit.TextData, encoder: str, seed: int) -> float:
     return float((scores.argmax(1) == labels).mean())  # type: ignore[union-attr]
 
 
+SIDES: dict[str, Callable] = {"ulmfit": ours, "ulmfit, --lm none": partial(ours, lm="none"), "Trainer": trainer}
+
+
 def timed(side: Callable[..., float], data: str, encoder: str, seed: int) -> dict[str, str]:
     loaded, began = ulmfit.load(data), time.monotonic()
     accuracy = side(loaded, encoder, seed)
@@ -52,7 +56,7 @@ def main(data: str = "trec6", encoder: str = "distilbert/distilbert-base-uncased
     rows = []
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as process:
         for seed in range(seeds):
-            for name, side in {"ulmfit": ours, "Trainer": trainer}.items():
+            for name, side in SIDES.items():
                 rows.append(
                     {"Seed": str(seed), "Side": name} | process.submit(timed, side, data, encoder, seed).result()
                 )

@@ -31,6 +31,7 @@ _MODULES = {
     "factories": ["classifier_learner", "lm_learner"],
     "generation": ["generate"],
     "history": ["History"],
+    "labs": ["copy_labs"],
     "likelihood": ["perplexity"],
     "lr_finder": ["find_lr"],
     "multitask": ["train_multitask"],

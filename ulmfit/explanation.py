@@ -12,7 +12,7 @@ from scipy.special import logit
 
 from ulmfit.data.tables import fields_of, join_fields
 from ulmfit.decision import TINY
-from ulmfit.markup import one_line
+from ulmfit.markup import for_notebook, one_line
 
 MOST_PIECES = 128
 PIECE = re.compile(r"[^\s\u3040-\u30ff\u3400-\u9fff]+\s*|\S\s*")  # A word, or a character of CJK
@@ -74,8 +74,7 @@ class Explanation:
             style = f"background: rgba({colour}, {0.6 * abs(share):.2f})" + "; font-style: italic" * (share < -0.2)
             spans.append(f'<span style="{style}" title="{weight:+.2f}">{escape(piece)}</span>')
         heading = f"<b>{escape(self.label)}</b> ({self.probability:.0%}). Blue speaks for it, and orange against."
-        # These classes keep a notebook from reading dollar signs as a formula.
-        return f'<div class="tex2jax_ignore mathjax_ignore"><p>{heading}</p><p dir="auto">{"".join(spans)}</p></div>'
+        return for_notebook(f'<p>{heading}</p><p dir="auto">{"".join(spans)}</p>')
 
     def _shares(self) -> list[float]:
         """Of the largest weight, or of 1 if none is that large, so that weak evidence looks weak."""

@@ -1,6 +1,8 @@
 """Writing tables for other programs, in which a user's text must stay text."""
 
 import re
+from html import escape
+from typing import Any
 
 CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 FORMULA = re.compile(r"\s*(?![+-]\d+(\.\d+)?(e[+-]?\d+)?\Z)[=+@-]", re.I)  # A plain number such as -1 is not one.
@@ -15,6 +17,19 @@ def one_line(text: str, most: int | None = None) -> str:
     """`text` for a terminal: with no line ends or control codes, and cut to `most` characters."""
     line = " ".join(CONTROLS.sub(" ", text).split())
     return line if most is None or len(line) <= most else line[: most - 3] + "..."
+
+
+def for_notebook(html: str) -> str:
+    """These classes keep a notebook from reading dollar signs as a formula."""
+    return f'<div class="tex2jax_ignore mathjax_ignore">{html}</div>'
+
+
+def notebook_html(*parts: Any) -> str:
+    """Sentences and DataFrames, one under the other, in the notebook's own colours."""
+    pieces = (
+        f"<p>{escape(part)}</p>" if isinstance(part, str) else part.to_html(border=0, na_rep="") for part in parts
+    )
+    return for_notebook("".join(pieces))
 
 
 def markdown_text(text: str) -> str:

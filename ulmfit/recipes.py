@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ulmfit.errors import UsageError, did_you_mean, is_count, is_positive, require
+from ulmfit.markup import notebook_html
 from ulmfit.schedules import DECAYS
 from ulmfit.transfer_settings import TransferSettings
 
@@ -204,6 +205,15 @@ class Recipe(TransferSettings):
             lm=replace(lm_stage, **lm_changes) if lm_stage else None,
             **own,
         )
+
+    def _repr_html_(self) -> str:
+        import pandas as pd
+
+        settings = self.to_json()
+        stages = {name: stage for name in ("adapt", "lm", "classifier") if (stage := settings.pop(name))}
+        chosen = ", ".join(f"{name} {value}" for name, value in settings.items() if value not in (None, False))
+        table = pd.DataFrame(stages, dtype=object).dropna(how="all").fillna("")
+        return notebook_html(f"Recipe: {chosen}", table, "What is not shown is off, or will be chosen from the data.")
 
     def to_json(self) -> dict[str, Any]:
         names = {name: _name(getattr(self, name), "a learner") for name in ("pretrained", "backward_pretrained")}

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ulmfit.data.labels import Label, class_counts, indicators
 from ulmfit.data.tables import HELD_OUT
+from ulmfit.markup import notebook_html
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -66,6 +67,10 @@ class Scores:
     def __repr__(self) -> str:
         return ", ".join([*(f"{name} {value:.1%}" for name, value in self.figures.items()), f"on {self.n:,} texts"])
 
+    def _repr_html_(self) -> str:
+        rates = self.per_class.drop(columns="n").map("{:.1%}".format)
+        return notebook_html(repr(self), rates.assign(n=self.per_class["n"]))
+
     def to_json(self) -> dict[str, Any]:
         return {name.lower().replace("-", "_"): value for name, value in self.figures.items()} | {"n": self.n}
 
@@ -107,6 +112,17 @@ class Report:
         }
         about = {"seconds": round(self.seconds, 1), "advice": list(self.advice), "interrupted": self.interrupted}
         return {**methods.pop(MODEL), "baselines": methods, **about}
+
+    def _repr_html_(self) -> str:
+        rows = {
+            method: {
+                (f"{split} ({scores.n:,} texts)", name): f"{value:.1%}"
+                for split, scores in splits.items()
+                for name, value in scores.figures.items()
+            }
+            for method, splits in self.scores.items()
+        }
+        return notebook_html(pd.DataFrame.from_dict(rows, "index"), *self.advice)
 
     def __repr__(self) -> str:
         splits, names = self.scores[MODEL], list(self.valid.figures)

@@ -10,7 +10,7 @@ from typing import Any
 
 from fastai.torch_core import no_random
 
-from ulmfit import storage, tuning
+from ulmfit import builders, storage, tuning
 from ulmfit.advice import advice
 from ulmfit.assembly import assemble, calibrate, held_out_predictions, scores_of
 from ulmfit.baselines import WordModel, baseline_predictions
@@ -130,7 +130,7 @@ def sweep_recipe(data: TextData, recipe: Recipe, language_model: bool, seed: int
     stage = recipe.lm if language_model else recipe.classifier
     require(stage, "This recipe has no language-model stage to sweep.")
     start = next(_language_models(data, starts, replace(recipe, lm=None) if language_model else recipe, seed))
-    build = tuning.build_language_model if language_model else tuning.build_classifier
+    build = builders.build_language_model if language_model else builders.build_classifier
     with no_random(seed, reproducible=False):
         return find_lr(build(data, start.network, recipe), recipe=stage, **options)
 
@@ -170,7 +170,7 @@ def _prepare(data: TextData, recipe: Recipe) -> tuple[Recipe, list[Tuned]]:
 
 def _language_models(data: TextData, starts: list[Tuned], recipe: Recipe, seed: int) -> Iterator[Tuned]:
     """Each direction's is tuned only when it is needed, so that an interrupt finds the first one's classifier done."""
-    domain = domain_text(tuning.usable(data, recipe), recipe, seed) if recipe.adapt else None
+    domain = domain_text(builders.usable(data, recipe), recipe, seed) if recipe.adapt else None
     while starts:
         if recipe.both_ways:
             note(f"\nThe {starts[0].network.vocabulary.direction} model")

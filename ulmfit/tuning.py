@@ -1,40 +1,30 @@
 """ULMFiT's second and third stages, for a model that reads in one direction."""
 
 import time
-from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 
-from fastai.callback.progress import ProgressCallback
-from fastai.callback.training import GradientClip
 from fastai.torch_core import no_random
 
 from ulmfit import defaults
+from ulmfit.builders import DOMAIN, Builder, build_classifier, build_domain_model, build_language_model, usable
 from ulmfit.callbacks.best import RememberBest
 from ulmfit.callbacks.drift import TrackDrift
 from ulmfit.callbacks.watching import ShowProgress, StopIfDiverged
 from ulmfit.data.combining import JointData
 from ulmfit.data.dataset import TextData
 from ulmfit.errors import DivergedError, UsageError, require
-from ulmfit.factories import classifier_learner, lm_learner
 from ulmfit.history import History
 from ulmfit.learners import CLASSIFIER, UlmfitLearner
 from ulmfit.lr_finder import automatic_rate
-from ulmfit.models.network import Network, TransformerNetwork
+from ulmfit.models.network import Network
 from ulmfit.progress import note
 from ulmfit.recipes import Recipe, Stage
 from ulmfit.stages import fit_stage
 from ulmfit.starting_points import coverage_problem
 from ulmfit.transfer.features import fit_head
-from ulmfit.transfer.joint import joint_learner, one_task
+from ulmfit.transfer.joint import one_task
 from ulmfit.transfer.nearness import check_pool
-
-LM_CLIP, CLASSIFIER_CLIP = 0.3, 25  # As in the scripts released with the paper
-TRANSFORMER_CLIP = 1  # As in BERT's
-DOMAIN = "domain's language model"  # The name of the adaptive stage in a history
-
-# Builds a stage's learner from the data, the starting network and a complete recipe.
-Builder = Callable[[TextData, Network, Recipe], UlmfitLearner]
 
 
 @dataclass(frozen=True)
@@ -74,30 +64,6 @@ def completed(recipe: Recipe, data: TextData, network: Network) -> Recipe:
         recipe = replace(recipe, lm=None)
     amount = defaults.Amount(len(rows[1]), len(text.ids), len(labelled.ids), data.class_sizes())
     return defaults.complete(recipe, amount, network.architecture)
-
-
-def build_domain_model(domain: TextData, network: Network, recipe: Recipe) -> UlmfitLearner:
-    learn = build_language_model(domain, network, replace(recipe, lm=recipe.adapt, labelled_only=False))
-    learn.stage = DOMAIN
-    return learn
-
-
-def build_language_model(data: TextData, network: Network, recipe: Recipe) -> UlmfitLearner:
-    options = _options(recipe, recipe.lm)
-    learn = lm_learner(usable(data, recipe), network, sampled_softmax=recipe.sampled_softmax, **options)
-    return _clipped(learn, network, LM_CLIP)
-
-
-def build_classifier(data: TextData, network: Network, recipe: Recipe) -> UlmfitLearner:
-    data = usable(data, recipe)
-    options = _options(recipe, recipe.classifier, "crop", "word_dropout", "keep_start", "balance", "aux_lm")
-    joint = isinstance(data, JointData) and joint_learner(data, network, recipe)
-    return _clipped(joint or classifier_learner(data, network, **options), network, CLASSIFIER_CLIP)
-
-
-def _clipped(learn: UlmfitLearner, network: Network, most: float) -> UlmfitLearner:
-    most = TRANSFORMER_CLIP if isinstance(network, TransformerNetwork) else most
-    return learn.remove_cb(ProgressCallback).add_cb(GradientClip(most))
 
 
 def adapt(domain: TextData, start: Tuned, recipe: Recipe, seed: int) -> Tuned:
@@ -190,12 +156,3 @@ def _fit(
     network, learn.model = Network.of(learn.model), None
     network = network if classifying else network.with_classes_of(start.network)
     return rank, Tuned(network, learn.history, peak_rates, tracker.drift())
-
-
-def usable(data: TextData, recipe: Recipe) -> TextData:
-    return replace(data, labelled_only=True) if recipe.labelled_only else data
-
-
-def _options(recipe: Recipe, stage: Stage | None, *more: str) -> dict:
-    fields = {name: getattr(stage, name) for name in ("batch_size", "dropout", "alpha", "beta", *more)}
-    return {"precision": recipe.precision, **fields}

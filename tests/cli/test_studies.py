@@ -73,3 +73,10 @@ def test_distance_prints_each_pair_and_draws_a_heat_map(run, reviews, tiny):
     (pair,) = found["pairs"]
     assert (pair["a"], pair["b"], pair["overlap"], pair["js"]) == ("a.csv", "hot", 0, pytest.approx(1))
     assert Path(found["plot"]).is_file()
+
+
+def test_labs_copies_the_notebooks_and_never_replaces_a_students_work(run):
+    copied = json.loads(run("labs", "course", "--json").out)["copied"]
+    assert {"README.md", "01_ulmfit.ipynb"} < {Path(file).name for file in copied}
+    Path("course/01_ulmfit.ipynb").write_text("my answers")
+    assert "left alone" in run("labs", "course").err and Path("course/01_ulmfit.ipynb").read_text() == "my answers"

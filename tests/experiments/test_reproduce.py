@@ -9,7 +9,7 @@ import stock
 import torch
 
 import ulmfit
-from ulmfit import UsageError, defaults, stages, tuning
+from ulmfit import UsageError, builders, defaults, stages
 from ulmfit.data import catalog
 from ulmfit.data.tokenizer import SPECIAL_TOKENS
 from ulmfit.experiments.paper import PAPER
@@ -42,7 +42,7 @@ def test_what_a_recipe_has_no_field_for_is_the_papers_too(reviews, tiny):
     """Records are not keyed by these, so a change in one would pass for the same experiment."""
     recipe = rows("table7")["ulmfit"]
     data, start = ulmfit.load(reviews), starting_point(tiny)
-    for build, clip in ((tuning.build_language_model, 0.3), (tuning.build_classifier, 25)):
+    for build, clip in ((builders.build_language_model, 0.3), (builders.build_classifier, 25)):
         learn = build(data, start, recipe)
         learn.create_opt()
         assert [learn.opt.hypers[0][name] for name in ("mom", "sqr_mom", "eps")] == [0.7, 0.99, 1e-5]

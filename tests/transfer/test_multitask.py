@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ulmfit
-from ulmfit import Recipe, UsageError, tuning
+from ulmfit import Recipe, UsageError, builders, tuning
 from ulmfit.data.combining import JointData
 from ulmfit.starting_points import starting_point
 from ulmfit.transfer.mixing import batches_each
@@ -25,7 +25,7 @@ def tasks(reviews, texts_with, table):
 def joint_learner(tasks, start, **settings):
     data, network = JointData.of(map(ulmfit.load, tasks.values())), starting_point(start)
     recipe = Recipe.named(tasks=tasks, batch_size=4, precision="fp32", **settings)
-    return tuning.build_classifier(data, network, tuning.completed(recipe, data, network))
+    return builders.build_classifier(data, network, tuning.completed(recipe, data, network))
 
 
 def test_tasks_are_sampled_by_size_equally_or_between():

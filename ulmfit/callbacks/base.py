@@ -10,6 +10,7 @@ import numpy as np
 from fastai.callback.core import Callback
 
 from ulmfit.errors import UsageError, require
+from ulmfit.history import Epoch
 
 
 class TrainingCallback(Callback):
@@ -49,6 +50,24 @@ class TrainingCallback(Callback):
         """The losses and metrics of the epoch that has just ended."""
         scores = zip(self.learn.recorder.metric_names[1:], self.learn.final_record, strict=False)
         return {name: value for name, value in scores if value is not None}
+
+
+class EpochNote(TrainingCallback):
+    """Adds something to each epoch of `learn.history`, once that has been recorded."""
+
+    order = 58
+    trained = False
+
+    def annotate(self, epoch: Epoch) -> None:
+        raise NotImplementedError
+
+    def after_train(self) -> None:
+        self.trained = not self.sweeping
+
+    def after_epoch(self) -> None:
+        if self.trained:  # `validate` fires this event too.
+            self.annotate(self.learn.history.epochs[-1])
+            self.trained = False
 
 
 class Steering(TrainingCallback):

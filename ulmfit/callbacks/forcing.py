@@ -1,16 +1,14 @@
 """Teacher forcing, free running, and what lies between them."""
 
-from itertools import chain
-
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from ulmfit import schedules
-from ulmfit.callbacks.base import TrainingCallback
+from ulmfit.callbacks.base import EpochNote, TrainingCallback
 from ulmfit.decoding import Reader, draw
 from ulmfit.errors import require
+from ulmfit.history import Epoch
 from ulmfit.models.language_model import LanguageModel
 
 
@@ -60,33 +58,24 @@ class ScheduledSampling(TrainingCallback):
         return ids
 
 
-class TrackFreeRun(TrainingCallback):
+class TrackFreeRun(EpochNote):
     """Adds to `learn.history` how a language model's error builds up once it is fed its own words.
 
     It reads `prompt` true tokens of validation text. Then, at each of `steps` steps, its loss on the true token is
     taken, and it is fed one that it has sampled. So the first loss is the teacher-forced one.
     """
 
-    order = 58
     MOST_RUNS = 256
 
     def __init__(self, steps: int = 12, prompt: int = 12) -> None:
-        self.free_steps, self.prompt, self.trained = steps, prompt, False
+        self.free_steps, self.prompt = steps, prompt
 
-    def after_train(self) -> None:
-        self.trained = not self.sweeping
-
-    def after_epoch(self) -> None:
-        if self.trained:  # `validate` fires this event too.
-            self.learn.history.epochs[-1].free_run.extend(self.losses())
-            self.trained = False
+    def annotate(self, epoch: Epoch) -> None:
+        epoch.free_run.extend(self.losses())
 
     @torch.no_grad()
     def losses(self) -> list[float]:
-        stream, length = (
-            np.array([*chain(*(ids for (ids,) in self.learn.dls.valid_ds.items))]),
-            self.prompt + self.free_steps,
-        )
+        stream, length = self.learn.dls.valid.in_order.stream, self.prompt + self.free_steps
         if not (runs := min(self.MOST_RUNS, len(stream) // length)):
             return []
         texts = torch.from_numpy(stream[: runs * length]).long().view(runs, length).to(self.learn.dls.device)

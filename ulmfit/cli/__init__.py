@@ -7,12 +7,25 @@ import typer
 
 import ulmfit
 from ulmfit.cli.models import check, pretrain, train
-from ulmfit.cli.studies import compare, distance, lr_find, report, reproduce
+from ulmfit.cli.studies import compare, distance, labs, lr_find, report, reproduce
 from ulmfit.cli.using import evaluate, generate, predict
 from ulmfit.errors import UsageError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (train, predict, evaluate, check, lr_find, compare, reproduce, report, pretrain, generate, distance):
+for command in (
+    train,
+    predict,
+    evaluate,
+    check,
+    lr_find,
+    compare,
+    reproduce,
+    report,
+    pretrain,
+    generate,
+    distance,
+    labs,
+):
     app.command()(command)
 
 

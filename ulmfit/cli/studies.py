@@ -1,6 +1,7 @@
-"""The commands that study training: the LR finder, comparisons, the paper's experiments, and their reports."""
+"""The commands that study training: the LR finder, comparisons, experiments, reports, distances and the labs."""
 
 import json
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -163,6 +164,13 @@ def distance(
     found = ulmfit.distance(_named(data), pretrained, text)
     save_picture(found.plot(), out)
     print(json.dumps(found.to_json() | {"plot": str(out)}) if as_json else f"{found}\n\nThe heat map is in {out}.")
+
+
+def labs(folder: Annotated[Path, Argument(help="Where to put them.")], as_json: AsJson = False) -> None:
+    """Copy the teaching notebooks into a folder. It replaces no file."""
+    copies = list(map(str, ulmfit.copy_labs(folder)))
+    summary = f"Copied {len(copies)} files. Open them with: jupyter lab {shlex.quote(str(folder))}"
+    print(json.dumps({"copied": copies}) if as_json else summary)
 
 
 def _named(sources: list[str]) -> dict[str, Any]:

@@ -11,8 +11,9 @@ import pandas as pd
 
 from ulmfit.data.duplicates import text_key
 from ulmfit.data.labels import class_counts
-from ulmfit.data.tables import COLUMNS, FIELD_MARKER, HELD_OUT, Layout, fields_of
+from ulmfit.data.tables import COLUMNS, FIELD_MARKER, HELD_OUT, Layout, fields_of, readable
 from ulmfit.errors import require
+from ulmfit.markup import notebook_html, one_line
 
 if TYPE_CHECKING:
     from ulmfit.data.subwords import Subwords
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 LABELLED = ("train", *HELD_OUT)
 SPLITS = (*LABELLED, "unlabelled")
+MOST_CLASSES_SHOWN = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +45,15 @@ class TextData:
         counts = self.frame["split"].value_counts()
         sizes = ", ".join(f"{counts[split]:,} {split}" for split in SPLITS if split in counts)
         return f"{self.name}: {sizes}; {len(self.classes)} classes" + ", several to a text" * self.multi_label
+
+    def _repr_html_(self) -> str:
+        counts = pd.DataFrame(
+            {split: class_counts(rows["label"]) for split in LABELLED if len(rows := self.rows(split))}
+        )
+        sizes = counts.fillna(0).astype(int).sort_index().iloc[:MOST_CLASSES_SHOWN].T
+        rows = self.to_frame().groupby("split").head(2)
+        rows["text"] = [one_line(readable(text), 120) for text in rows["text"]]
+        return notebook_html(repr(self), sizes, rows.fillna(""), *self.notes)
 
     def to_frame(self) -> pd.DataFrame:
         """The columns `text`, `label` and `split`, in the source's order. An unlabelled row's label is None."""

@@ -23,6 +23,7 @@ from ulmfit.experiments.published import published_error
 from ulmfit.experiments.records import Record, Slot
 from ulmfit.experiments.remarks import findings
 from ulmfit.experiments.studies import EXPERIMENTS
+from ulmfit.markup import for_notebook
 from ulmfit.plots import comparison as plots
 from ulmfit.plots.distance import plot_loss_by_distance
 from ulmfit.plots.training import plot_rates
@@ -153,7 +154,7 @@ class Comparison:
         return tables.to_latex(self._rows, self.caption())
 
     def _repr_html_(self) -> str:
-        return tables.to_html(self._rows if self.records else None, self._notes())
+        return for_notebook(tables.to_html(self._rows if self.records else None, self._notes()))
 
     def __repr__(self) -> str:
         return tables.to_text(self._rows if self.records else None, self._notes())

@@ -10,7 +10,7 @@ from fastai.callback.core import Callback, CancelFitException
 from fastai.text.learner import LMLearner
 from fastai.torch_core import no_random
 
-from ulmfit import tuning
+from ulmfit import builders
 from ulmfit.data.combining import JointData
 from ulmfit.data.dataset import TextData
 from ulmfit.experiments.plan import DOMAIN, JOINT, Row, Run, Step
@@ -52,7 +52,7 @@ class Pace:
     validation: float
 
 
-def measure_pace(build: tuning.Builder, data: TextData, start: Network, recipe: Recipe) -> Pace:
+def measure_pace(build: builders.Builder, data: TextData, start: Network, recipe: Recipe) -> Pace:
     with no_random(0, reproducible=False):
         learn, timer = build(data, start, recipe), TimeSteps()
         with learn.no_logging():
@@ -80,22 +80,22 @@ class Estimate:
     def _step(self, run: Run, step: Step) -> float:
         row, recipe, data = run.row, run.row.recipe, run.text_for(step)
         if isinstance(data, JointData) and step.kind == JOINT:
-            return sum(self._stage(tuning.build_classifier, recipe.classifier, task, row) for task in data.tasks)
+            return sum(self._stage(builders.build_classifier, recipe.classifier, task, row) for task in data.tasks)
         if step.kind == DOMAIN:
-            return self._stage(tuning.build_domain_model, recipe.adapt, data, row)
-        return self._stage(tuning.build_language_model, recipe.lm, data, row)
+            return self._stage(builders.build_domain_model, recipe.adapt, data, row)
+        return self._stage(builders.build_language_model, recipe.lm, data, row)
 
     def _rest(self, row: Row) -> float:
         """A round of self-labelling is taken to cost what the first training does."""
         recipe = row.recipe
         fits = (3 if recipe.self_label == "tri" else len(row.starts)) * (1 + (recipe.rounds or 0)) * (recipe.keep or 1)
-        return 0 if recipe.tasks else fits * self._stage(tuning.build_classifier, recipe.classifier, row.own(0), row)
+        return 0 if recipe.tasks else fits * self._stage(builders.build_classifier, recipe.classifier, row.own(0), row)
 
-    def _stage(self, build: tuning.Builder, stage: Any, data: TextData, row: Row) -> float:
+    def _stage(self, build: builders.Builder, stage: Any, data: TextData, row: Row) -> float:
         start, recipe = row.starts[0], row.recipe
         kind: tuple = (build, data.name, len(data), start.architecture, stage.batch_size, stage.crop, stage.aux_lm)
         kind += (recipe.labelled_only, recipe.sampled_softmax, recipe.precision)
-        kind += (row.labels,) if build is tuning.build_classifier or recipe.labelled_only else ()
+        kind += (row.labels,) if build is builders.build_classifier or recipe.labelled_only else ()
         if kind not in self.paces:
             pace = self.attempt(partial(measure_pace, build, data, start, recipe))
             self.paces[kind] = pace if isinstance(pace, Pace) else Pace(0, 0)  # The run will report the error.

@@ -8,6 +8,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+from ulmfit.builders import DOMAIN, usable
 from ulmfit.data.catalog import ARCHIVES
 from ulmfit.data.combining import JointData
 from ulmfit.data.dataset import LABELLED, TextData, main_keys
@@ -23,7 +24,7 @@ from ulmfit.recipes import Recipe
 from ulmfit.starting_points import origins, starting_point
 from ulmfit.training import introduce, joined, read_tasks
 from ulmfit.transfer.adaptation import domain_text
-from ulmfit.tuning import DOMAIN, completed, usable
+from ulmfit.tuning import completed
 
 T = TypeVar("T")
 

@@ -19,6 +19,7 @@ from ulmfit.data.sources import corpus_sources, passages_of, read_texts, sample_
 from ulmfit.data.tables import readable
 from ulmfit.embedding import embed
 from ulmfit.errors import require
+from ulmfit.markup import notebook_html
 from ulmfit.plots.distance import plot_distances
 from ulmfit.starting_points import Pretrained, starting_point
 
@@ -43,7 +44,7 @@ class Distances:
         return self.pairs.to_string(index=False, float_format="{:.3f}".format)
 
     def _repr_html_(self) -> str:
-        return self.pairs.to_html(index=False, border=0, float_format="{:.3f}".format)
+        return notebook_html(self.pairs.set_index(["a", "b"]).round(3))
 
     def to_json(self) -> dict[str, Any]:
         return {"pairs": self.pairs.to_dict("records")}

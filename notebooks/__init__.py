@@ -1,0 +1,1 @@
+"""The labs, installed so that `ulmfit labs` can copy them out."""
