@@ -12,7 +12,7 @@ from ulmfit import UsageError
 from ulmfit.data.detokenizer import joined, unmarked
 from ulmfit.data.tokenizer import SPECIAL_TOKENS, Tokenizer
 from ulmfit.data.vocabulary import Vocabulary
-from ulmfit.decoding import Reader, Rules, beam_search, pick
+from ulmfit.decoding import Rules, StepReader, beam_search, pick
 from ulmfit.models.architecture import Architecture
 from ulmfit.models.network import LSTMNetwork, Network
 
@@ -39,7 +39,7 @@ def test_a_wide_beam_finds_the_best_of_all_sequences(toy, penalty):
     letters, end = [9, 10, 11], 2
     every = [*product(letters, repeat=4), *((*ids, end) for n in range(4) for ids in product(letters, repeat=n))]
     best = max(every, key=lambda ids: log_probability(toy, [2, 9], ids) / len(ids) ** penalty)
-    reader = Reader(toy)
+    reader = StepReader(toy)
     with torch.no_grad():
         reader.read(torch.tensor([[2, 9]]))
     found = beam_search(reader, Rules(4, set(range(9)) - {end}, end=end), len(every), penalty)
@@ -141,3 +141,12 @@ def test_a_mistake_is_named(options, message, tiny):
 def test_a_classifier_cannot_generate(learn):
     with pytest.raises(UsageError, match="needs a language model"):
         ulmfit.generate(learn)
+
+
+def test_mini_has_a_trained_model_in_each_direction():
+    forward, turned = "The city is the capital of the state.", "state the of capital the is city The."
+    for backward in (False, True):
+        likely, unlikely = (
+            ulmfit.perplexity("mini", [text], backward=backward).perplexity for text in (forward, turned)
+        )
+        assert 3 * likely < unlikely

@@ -45,6 +45,31 @@ class Reader:
         self.state = [(hidden.contiguous(), cell.contiguous()) for hidden, cell in rows_of(self.state, texts)]
 
 
+class StepReader(Reader):
+    """A `Reader` for a few texts, a token at a time.
+
+    That is bound by reading the weights from memory, which the library does about three times as fast when they are
+    stored transposed, and the LSTM's own kernel has no such layout.
+    """
+
+    def __init__(self, model: LanguageModel) -> None:
+        super().__init__(model)
+        self.decoder[0] = self.decoder[0].T.contiguous().T
+        weights = [layer.weights for layer in self.layers]
+        self.steps = [(torch.cat([new.T, old.T]), new_bias + old_bias) for new, old, new_bias, old_bias in weights]
+
+    def read(self, ids: Tensor) -> Tensor:
+        if ids.size(1) > 1 or not self.state:
+            return super().read(ids)
+        output = self.encoder.embed(ids[:, 0].to(self.decoder[0].device)).to(self.encoder.dtype)
+        for depth, ((weight, bias), (hidden, cell)) in enumerate(zip(self.steps, self.state, strict=True)):
+            i, f, g, o = torch.addmm(bias, torch.cat([output, hidden[0]], dim=1), weight).chunk(4, dim=1)
+            cell = f.sigmoid() * cell + i.sigmoid() * g.tanh()
+            output = o.sigmoid() * cell[0].tanh()
+            self.state[depth] = output[None], cell
+        return output[:, None]
+
+
 @dataclass(frozen=True)
 class Continuation:
     ids: tuple[int, ...] = ()

@@ -11,7 +11,7 @@ from fastai.torch_core import default_device
 from ulmfit.data.detokenizer import joined, unmarked
 from ulmfit.data.tokenizer import SPECIAL_TOKENS
 from ulmfit.data.vocabulary import PAD_ID, UNKNOWN_ID
-from ulmfit.decoding import Reader, Rules, beam_search, pick, sample
+from ulmfit.decoding import Rules, StepReader, beam_search, pick, sample
 from ulmfit.errors import is_count, require
 from ulmfit.models.inference import building
 from ulmfit.models.language_model import LanguageModel
@@ -62,7 +62,7 @@ def generate(
     require(not (beam and (temperature or top_k or top_p)), "A beam does not sample. Leave out --beam, or the others.")
 
     writer = next_word_model(model, backward, precision)
-    vocabulary, reader = writer.encoder.vocabulary, Reader(writer)
+    vocabulary, reader = writer.encoder.vocabulary, StepReader(writer)
     banned = [UNKNOWN_ID, PAD_ID, *vocabulary.lookup([EOS]).tolist()]
     rules = Rules(words, banned, set(vocabulary.lookup(SPECIAL_TOKENS).tolist()), vocabulary.boundary_id)
     with torch.no_grad():

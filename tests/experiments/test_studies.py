@@ -1,3 +1,4 @@
+import shutil
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -7,6 +8,7 @@ import pytest
 
 import ulmfit
 from ulmfit import UsageError, defaults
+from ulmfit.data.catalog import bundled_path
 from ulmfit.experiments.arranging import Given
 from ulmfit.experiments.studies import EXPERIMENTS, STUDIES
 from ulmfit.models.architecture import SIZES, Transformer
@@ -89,3 +91,12 @@ def test_table_7_runs_on_a_transformer(run, reviews):
 def test_a_study_says_what_data_it_needs(name):
     with pytest.raises(UsageError, match="This study needs"):
         ulmfit.reproduce(name)
+
+
+@pytest.mark.parametrize("name", ["cross-lingual", "teacher-forcing"])
+def test_the_bundled_records_are_whole_and_of_todays_weights(name):
+    runs = ulmfit.Comparison.bundled(name)
+    assert (runs.recipes, runs.missing, set(runs.table()["seeds"])) == (list(STUDIES[name].rows), [], {3})
+    if name == "teacher-forcing":  # A dry run finds a record only if its data, weights and settings are today's.
+        shutil.copytree(bundled_path("results") / name, "copy")
+        assert not ulmfit.reproduce(name, "copy", dry_run=True).missing

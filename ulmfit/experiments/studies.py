@@ -116,7 +116,7 @@ STUDIES = {
     "cross-lingual": Experiment(
         "From one language to another",
         {"features": Variant("features", lm=None, stopping="never"), "ulmfit": _ulmfit(None)},
-        "Both data sets are tested on the second language. The first sees none of it before that.",
+        "Both data sets are tested on the second language. The first is not tuned on any of it.",
         split="test",
         scale=MULTILINGUAL,
         arrange=arranging.across_languages,

@@ -76,6 +76,8 @@ def plot_language_models(epochs: pd.DataFrame, ax: Axes | None) -> Figure:
     for axis, rows, look in _series_in(axes[:: 1 + free], epochs, "task"):
         _draw_band(axis, rows.pivot(index="epoch", columns="seed", values="perplexity"), look)
         axis.set(xlabel="epoch", ylabel="validation perplexity", title=literal(rows["task"].iloc[0]))
+    for axis, (_, rows) in zip(axes[:: 1 + free], epochs.groupby("task", sort=False), strict=True):
+        _scale_errors(axis, rows["perplexity"])
     for axis, rows, look in _series_in(axes[1::2], epochs, "task") if free else ():
         last = rows.dropna(subset="free_run").groupby("seed")["free_run"].last()
         _draw_band(axis, pd.DataFrame(dict(last)), look)

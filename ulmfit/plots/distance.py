@@ -28,7 +28,7 @@ def plot_loss_by_distance(runs: pd.DataFrame, ax: Axes | None) -> Figure:
         means = runs[runs["recipe"] == recipe].groupby("distance")["loss"].mean()
         axis.plot(means, **look)
     for task, far in runs.groupby("task")["distance"].first().items():
-        axis.text(far, 1.01, literal(task), transform=axis.get_xaxis_transform(), ha="center", size="small")
+        axis.text(far, 1.01, literal(task), transform=axis.get_xaxis_transform(), rotation=60, size="small")
     axis.set(xlabel="Jensen-Shannon divergence from source to target, bits", ylabel="accuracy lost, points")
     legend(axis)
     return figure_of(axes)
