@@ -50,7 +50,7 @@ def test_a_killed_worker_and_a_failed_run_lose_nothing_else(cluster, reviews, qu
     def kill_one_mid_run():
         while not killed and local.scheduler.workers:
             for worker in list(local.scheduler.workers.values()):
-                if not killed and any(str(task.key).startswith("classifier_job") for task in list(worker.processing)):
+                if not killed and any(str(task.key).startswith("record_job") for task in list(worker.processing)):
                     os.kill(workers[worker.name].pid, signal.SIGKILL)
                     killed.append(worker.name)
             time.sleep(0.01)
