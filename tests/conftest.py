@@ -1,3 +1,5 @@
+import os
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -17,6 +19,10 @@ from ulmfit.models.network import Network
 
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
+
+# Tiny models gain nothing from threads, so the cores go to separate tests. The processes that they start do likewise.
+os.environ["OMP_NUM_THREADS"] = "1"
+torch.set_num_threads(1)
 
 FILLER = ["the", "film", "was", "a", "plot", "and", "cast", "very", "story", "it"]
 CUES = {"neg": ["bad", "awful", "dull"], "pos": ["good", "great", "lovely"]}

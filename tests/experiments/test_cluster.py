@@ -11,7 +11,6 @@ from pathlib import Path
 
 import dask
 import pytest
-import torch
 from distributed import LocalCluster
 
 import ulmfit
@@ -35,15 +34,7 @@ def cluster():
                 worker.wait()
 
 
-@pytest.fixture
-def one_thread():
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(threads)
-
-
-def test_a_killed_worker_and_a_failed_run_lose_nothing_else(cluster, reviews, quick, one_thread):
+def test_a_killed_worker_and_a_failed_run_lose_nothing_else(cluster, reviews, quick):
     local, workers = cluster
     killed = []
 

@@ -136,6 +136,12 @@ def test_the_finder_explanations_adaptation_and_comparisons_work(reviews, bert):
     assert [list(record.history["rates"]["classifier"]["groups"])[1] for record in runs.records] == ["block 1"] * 2
 
 
+def test_selection_and_self_labelling_work(reviews, bert):
+    data = ulmfit.load(reviews).sample(30)
+    model = ulmfit.train(data, pretrained=bert, lm="none", epochs=1, nearness="weight", self_label="tri", rounds=1)
+    assert len(model.members) == len(model.history.pseudo_labels()) == 3
+
+
 def test_code_that_comes_with_a_model_is_never_run(tmp_path):
     folder = tiny_transformers.save(tmp_path / "model", WORDS)
     (folder / "own.py").write_text("open('ran', 'w')")
