@@ -70,6 +70,13 @@ def test_multitask_has_a_row_for_each_task(run, reviews, others):
     assert list(runs.table()["data"]) == [*"aabb"]
 
 
+def test_tune_or_not_holds_the_encoder_still_in_its_first_two_rows(run, reviews):
+    runs = run("tune-or-not", {"reviews": reviews.assign(split=["train", "train", "train", "test"] * 20)})
+    assert runs.recipes == ["features", "last", "siatl", "ulmfit"]
+    assert [any(record.drift.values()) for record in runs.records[:2]] == [False, False]
+    assert runs.records[2].setup.settings["classifier"]["aux_lm"] == 0.2
+
+
 def test_teacher_forcing_shows_perplexity_and_the_free_run(run, reviews):
     runs = run("teacher-forcing", {"reviews": reviews})
     assert [len(axis.lines) for axis in runs.plot_language_models().axes] == [3, 3]
