@@ -36,9 +36,10 @@ def build_language_model(data: TextData, network: Network, recipe: Recipe) -> Ul
 
 def build_classifier(data: TextData, network: Network, recipe: Recipe) -> UlmfitLearner:
     data = usable(data, recipe)
+    if isinstance(data, JointData):
+        return _clipped(joint_learner(data, network, recipe), network, CLASSIFIER_CLIP)
     options = _options(recipe, recipe.classifier, "crop", "word_dropout", "keep_start", "balance", "aux_lm")
-    joint = isinstance(data, JointData) and joint_learner(data, network, recipe)
-    return _clipped(joint or classifier_learner(data, network, **options), network, CLASSIFIER_CLIP)
+    return _clipped(classifier_learner(data, network, **options), network, CLASSIFIER_CLIP)
 
 
 def _clipped(learn: UlmfitLearner, network: Network, most: float) -> UlmfitLearner:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ulmfit.models.architecture import SIZES, Architecture, Transformer, check_keep_start
+from ulmfit.models.architecture import SIZES, Architecture, Transformer, check_keep_start, usual_keep_start
 from ulmfit.recipes import ULMFIT_LM, PapersFactor, Recipe, Stage
 from ulmfit.thawing import chain
 
@@ -47,7 +47,7 @@ def for_learner(architecture: Architecture | Transformer, classifying: bool, **g
     """`given`, with what a learner that is built by hand gets for each None."""
     usual: dict[str, float]
     if isinstance(architecture, Transformer):
-        usual = {"dropout": 1, "alpha": 0, "beta": 0, "keep_start": architecture.max_len // 4}
+        usual = {"dropout": 1, "alpha": 0, "beta": 0, "keep_start": usual_keep_start(architecture.max_len)}
     else:
         usual = {"dropout": CLASSIFIER_DROPOUT if classifying else LM_DROPOUT, "alpha": 2, "beta": 1, "keep_start": 0}
     return {name: usual[name] if value is None else value for name, value in given.items()}
@@ -115,7 +115,7 @@ def _masked_language_model(stage: Stage, architecture: Transformer) -> Stage:
 def _transformer_classifier(stage: Stage, amount: Amount, architecture: Transformer) -> Stage:
     length = min(architecture.max_len, amount.classifier_tokens / amount.rows)
     size = min(stage.batch_size or min(batch_size(amount.rows), _power_of_two(2048 / length, 8, 32)), amount.rows)
-    stage = _fill(stage, batch_size=size, word_dropout=0, crop=0, keep_start=architecture.max_len // 4)
+    stage = _fill(stage, batch_size=size, word_dropout=0, crop=0, keep_start=usual_keep_start(architecture.max_len))
     epochs = _within(200 / (amount.rows // size), 3 if amount.rows < 20_000 else 2, 10)
     return _transformer(stage, architecture, epochs)
 

@@ -102,9 +102,9 @@ class Row:
         """The tasks that are learned beside its own."""
         if self.asked.tasks is None:
             return []
-        own, layout = self.task.data, self.task.data.layout
+        own, layout = _labelled(self.task.data), self.task.data.layout
         tasks = self.inputs.once(lambda: read_tasks(self.asked.tasks, layout), "tasks", self.asked.tasks, repr(layout))
-        return [task for task in tasks.values() if _labelled(task) != _labelled(own)]
+        return [task for task in tasks.values() if _labelled(task) != own]
 
     def own(self, seed: int) -> TextData:
         """Each seed draws its own balanced set of labels, so that an interval covers the luck of that draw."""

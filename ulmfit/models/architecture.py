@@ -31,6 +31,11 @@ class Transformer:
     keep_start: int = field(compare=False)
 
 
+def usual_keep_start(max_len: int) -> int:
+    """For a transformer: 128 of 512 tokens."""
+    return max_len // 4
+
+
 SIZES = {"mini": Architecture(256, 512), "paper": Architecture(400, 1152)}
 
 

@@ -9,7 +9,7 @@ from torch import Tensor
 from ulmfit.data.vocabulary import PAD_ID
 from ulmfit.models.encoder import State, rows_of
 from ulmfit.models.lstm_layer import LSTMLayer
-from ulmfit.models.reading import both_ends
+from ulmfit.models.reading import both_ends, lengths_of
 
 
 class DocumentEncoder(SentenceEncoder):
@@ -38,10 +38,10 @@ class DocumentEncoder(SentenceEncoder):
         """The tokens whose states are kept."""
         if ids.size(1) <= self.width:
             return ids
-        lengths, keep_start = lengths_of(ids), self.module.architecture.keep_start
-        if keep_start:
-            return both_ends(ids, lengths, self.width, keep_start)
+        if keep_start := self.module.architecture.keep_start:
+            return both_ends(ids, self.width, keep_start)
         # Shift each row to the left, so that its window comes first.
+        lengths = lengths_of(ids)
         starts = self.window_starts(lengths)
         columns = np.minimum(starts[:, None] + np.arange((lengths - starts).max()), ids.size(1))
         return F.pad(ids, (0, 1), value=PAD_ID).gather(1, torch.from_numpy(columns).to(ids.device))
@@ -79,7 +79,3 @@ class DocumentEncoder(SentenceEncoder):
             for (hidden, cell), new in zip(state, new_state, strict=True):
                 hidden[:, live], cell[:, live] = new
         return state
-
-
-def lengths_of(ids: Tensor) -> np.ndarray:
-    return (ids != PAD_ID).sum(1).cpu().numpy()

@@ -11,8 +11,8 @@ from safetensors import SafetensorError
 
 from ulmfit.data.subwords import Subwords
 from ulmfit.errors import UsageError, import_extra, require
-from ulmfit.models.architecture import Transformer
-from ulmfit.models.network import TransformerNetwork, named_tensors
+from ulmfit.models.architecture import Transformer, usual_keep_start
+from ulmfit.models.network import ENCODER, TransformerNetwork, named_tensors
 from ulmfit.models.transformer import MaskedLanguageModel, configuration, kept_settings
 
 PREFIX = "hf:"
@@ -45,7 +45,7 @@ def load_transformer(name: str | Path, weights: bool = True) -> TransformerNetwo
     require(not lacking, f"{name} lacks some of its encoder's weights, such as {''.join(lacking[:1])}.")
     whole.tie_weights()  # As it will be when it is built again
     tensors = named_tensors(MaskedLanguageModel(whole, vocabulary, architecture, "fp32"))
-    kept = {key: tensor.contiguous() for key, tensor in tensors.items() if key.startswith("0.") or not missing}
+    kept = {key: tensor.contiguous() for key, tensor in tensors.items() if key.startswith(ENCODER) or not missing}
     return TransformerNetwork(architecture, vocabulary, kept)
 
 
@@ -84,5 +84,9 @@ def _shape(config: Any, tokenizer: Any) -> Transformer:
     max_len = min(LONGEST, tokenizer.model_max_length, config.max_position_embeddings - reserved)
     settings = kept_settings(json.loads(config.to_json_string(use_diff=False))) | {"dtype": "float32"}
     return Transformer(
-        json.dumps(settings, sort_keys=True), config.hidden_size, config.num_hidden_layers, max_len, max_len // 4
+        json.dumps(settings, sort_keys=True),
+        config.hidden_size,
+        config.num_hidden_layers,
+        max_len,
+        usual_keep_start(max_len),
     )

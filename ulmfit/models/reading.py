@@ -6,14 +6,19 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ulmfit.data.vocabulary import PAD_ID
 from ulmfit.errors import require
 
 
-def both_ends(ids: Tensor, lengths: np.ndarray, width: int, keep_start: int) -> Tensor:
+def lengths_of(ids: Tensor, pad_id: int = PAD_ID) -> np.ndarray:
+    return (ids != pad_id).sum(1).cpu().numpy()
+
+
+def both_ends(ids: Tensor, width: int, keep_start: int, pad_id: int = PAD_ID) -> Tensor:
     """At most `width` columns. A longer text keeps its first `keep_start` tokens, and fills the rest with its last."""
     if ids.size(1) <= width:
         return ids
-    skipped = np.maximum(lengths - width, 0)
+    skipped = np.maximum(lengths_of(ids, pad_id) - width, 0)
     columns = np.arange(width) + (np.arange(width) >= keep_start) * skipped[:, None]
     return ids.gather(1, torch.from_numpy(columns).to(ids.device))
 

@@ -84,8 +84,8 @@ class TransformerEncoder(nn.Module):
 
     def window(self, ids: Tensor) -> Tensor:
         """The tokens that are read. The first marker is always one of them."""
-        lengths = (ids != self.vocabulary.pad_id).sum(1).cpu().numpy()
-        return both_ends(ids.as_subclass(Tensor), lengths, self.architecture.max_len, self.architecture.keep_start or 1)
+        shape = self.architecture
+        return both_ends(ids.as_subclass(Tensor), shape.max_len, shape.keep_start or 1, self.vocabulary.pad_id)
 
     def forward(self, ids: Tensor) -> tuple[Tensor, Tensor]:
         """The top block's states, and a mask that is true at padding."""

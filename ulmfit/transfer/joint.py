@@ -21,7 +21,7 @@ from ulmfit.learners import ClassifierLearner
 from ulmfit.loaders import labelled_loaders
 from ulmfit.losses import classifier_loss
 from ulmfit.metrics import accuracy
-from ulmfit.models.network import CLASSIFIER_HEAD, Network
+from ulmfit.models.network import CLASSIFIER_HEAD, ENCODER, HEAD, Network
 from ulmfit.models.text_classifier import TextClassifier
 from ulmfit.recipes import Recipe
 from ulmfit.starting_points import transfer
@@ -135,6 +135,6 @@ def joint_learner(data: JointData, network: Network, recipe: Recipe) -> Classifi
 def one_task(joint: Network, number: int, classes: Sequence[str]) -> Network:
     """The shared encoder with one task's head: an ordinary classifier."""
     own = f"{CLASSIFIER_HEAD}{number}."
-    head = {f"1.{name.removeprefix(own)}": tensor for name, tensor in joint.weights.items() if name.startswith(own)}
-    encoder = {name: tensor for name, tensor in joint.weights.items() if name.startswith("0.")}
+    head = {HEAD + name.removeprefix(own): tensor for name, tensor in joint.weights.items() if name.startswith(own)}
+    encoder = {name: tensor for name, tensor in joint.weights.items() if name.startswith(ENCODER)}
     return replace(joint, weights=encoder | head, classes=tuple(classes))
