@@ -11,6 +11,7 @@ from pathlib import Path
 
 import dask
 import pytest
+import torch
 from distributed import LocalCluster
 
 import ulmfit
@@ -34,7 +35,15 @@ def cluster():
                 worker.wait()
 
 
-def test_a_killed_worker_and_a_failed_run_lose_nothing_else(cluster, reviews, quick):
+@pytest.fixture
+def one_thread():
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
+
+
+def test_a_killed_worker_and_a_failed_run_lose_nothing_else(cluster, reviews, quick, one_thread):
     local, workers = cluster
     killed = []
 
@@ -49,9 +58,10 @@ def test_a_killed_worker_and_a_failed_run_lose_nothing_else(cluster, reviews, qu
     threading.Thread(target=kill_one_mid_run, daemon=True).start()
     recipes = {"wild": ulmfit.Recipe.named(lm_lr=1e30), "plain": ulmfit.Recipe.named(lm="none"), "ulmfit": "ulmfit"}
     spread = ulmfit.compare(reviews, recipes, 2, "spread", scheduler=local.scheduler_address, **quick)
+    assert len(killed) == len(local.scheduler.workers) == 1
+    local.close()  # Its threads share this process's random state.
     alone = ulmfit.compare(reviews, recipes, 2, "alone", **quick)
 
-    assert len(killed) == len(local.scheduler.workers) == 1
     assert spread.failed == alone.failed != []
     assert len(spread.records) == 4
     assert [(run.predictions, run.history) for run in spread.records] == [
