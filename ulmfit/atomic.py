@@ -12,7 +12,7 @@ from ulmfit.errors import UsageError, require
 
 def check_writable(folder: Path) -> None:
     """Refuse, before any work is done, a folder that cannot be made or written in."""
-    nearest = next(place for place in [folder.resolve(), *folder.resolve().parents] if place.exists())
+    nearest = next(place for place in [folder.resolve(), *folder.resolve().parents] if os.path.exists(place))
     require(nearest.is_dir() and os.access(nearest, os.W_OK), f"Cannot write in {nearest}. Choose another folder.")
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from ulmfit.data.columns import Names
-from ulmfit.data.dataset import LABELLED, SPLITS, TextData
+from ulmfit.data.dataset import LABELLED, SPLITS, TextData, by_main_key
 from ulmfit.data.labels import class_counts, shown
 from ulmfit.data.loading import Source, load
 from ulmfit.data.tables import FIELD_MARKER, HELD_OUT, readable
@@ -91,7 +91,8 @@ def check(
 
 def _equal_texts(data: TextData) -> list[dict[str, Any]]:
     groups: dict[bytes, list[Any]] = {}
-    for row in data.frame[data.frame["key"].duplicated(keep=False)].itertuples():
+    frame = by_main_key(data.frame)
+    for row in frame[frame["key"].duplicated(keep=False)].itertuples():
         groups.setdefault(row.key, []).append(row)
     return [
         {

@@ -15,7 +15,7 @@ from ulmfit.data.cells import listed_texts
 from ulmfit.data.columns import Names
 from ulmfit.data.labels import Label, indicators
 from ulmfit.data.loading import Source, load
-from ulmfit.data.tables import FIELD_MARKER, Layout, join_fields, table_texts
+from ulmfit.data.tables import Layout, table_texts
 from ulmfit.decision import Decision
 from ulmfit.errors import require
 from ulmfit.evaluation import evaluate
@@ -147,11 +147,6 @@ class Classifier:
         return self.decision.probabilities(self.evidence(texts))
 
     def _strings(self, texts: Texts) -> list[str]:
-        """A model of several columns takes a plain text as the last of them."""
         if isinstance(texts, pd.DataFrame):
             texts = table_texts(texts, self.layout)
-        strings = listed_texts(texts)
-        if isinstance(columns := self.details["columns"][0], str):
-            return strings
-        blanks = [""] * (len(columns) - 1)
-        return [text if FIELD_MARKER.match(text) else join_fields([*blanks, text]) for text in strings]
+        return list(map(self.layout.marked, listed_texts(texts)))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from ulmfit.data.dataset import LABELLED, TextData
-from ulmfit.data.labels import class_counts, folded, names_in, renamed
+from ulmfit.data.labels import names_in, renamed, spellings
 from ulmfit.data.tables import readable
 from ulmfit.errors import require
 from ulmfit.progress import note, some
@@ -18,15 +18,14 @@ if TYPE_CHECKING:
 
 def evaluate(model: "Classifier", data: TextData, split: str | None) -> Scores:
     rows = rows_to_score(data, split, LABELLED)
-    known = {folded(name): name for name in model.classes}
-    spellings = {name: known.get(folded(name), name) for name in class_counts(rows["label"])}
-    unknown = sorted(set(spellings.values()) - set(model.classes))
+    names = spellings(rows["label"], model.classes)
+    unknown = sorted(set(names.values()) - set(model.classes))
     mismatch = f"{data.name} has labels that the model does not know: {some(unknown)}. It knows: {some(model.classes)}."
-    require(len(unknown) < len(spellings) or not unknown, mismatch)
+    require(len(unknown) < len(names) or not unknown, mismatch)
     for sentence in [*data.notes, *([f"{mismatch} Those rows count as mistakes."] if unknown else [])]:
         note(sentence)
 
-    truth = [renamed(label, spellings) or () for label in rows["label"]]
+    truth = [renamed(label, names) or () for label in rows["label"]]
     answers = model.answers(rows["text"])
     table = rows[["row"]].assign(text=rows["text"].map(readable), label=truth, predicted=answers.labels)
     table["confidence"] = answers.confidences

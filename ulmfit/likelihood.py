@@ -51,6 +51,7 @@ def perplexity(
     text: Names | None = None,
     split: str | None = None,
     *,
+    label: Names | None = None,
     batch_size: int = 32,
     backward: bool | None = None,
 ) -> Likelihood:
@@ -60,7 +61,7 @@ def perplexity(
     """
     require(is_count(batch_size), f"batch_size must be 1 or more, not {batch_size!r}.")
     # bf16 would round the state wherever a batch is cut into steps.
-    texts, reader = _texts(data, text, split), Reader(next_word_model(model, backward, "fp32"))
+    texts, reader = _texts(data, text, label, split), Reader(next_word_model(model, backward, "fp32"))
     loss, tokens, count, unknown = 0.0, 0, 0, 0
     with bar(desc="Scoring", unit=" tokens", unit_scale=True) as progress:
         for block in blocks(texts):
@@ -75,11 +76,11 @@ def perplexity(
     return Likelihood(math.exp(loss / tokens), loss / tokens, tokens, count, unknown / tokens)
 
 
-def _texts(data: Source, text: Names | None, split: str | None) -> Iterable[str]:
+def _texts(data: Source, text: Names | None, label: Names | None, split: str | None) -> Iterable[str]:
     path = Path(data).expanduser() if isinstance(data, str | os.PathLike) else None
     if path and path.is_file() and file_format(path) not in TABLE_FORMATS:
         return read_texts([FileTexts(path)])
-    return rows_to_score(load(data, text), split, SPLITS)["text"]
+    return rows_to_score(load(data, text, label), split, SPLITS)["text"]
 
 
 @torch.inference_mode()

@@ -9,7 +9,7 @@ from fastai.learner import Learner
 
 from ulmfit import storage
 from ulmfit.data.catalog import bundled_path
-from ulmfit.data.dataset import TextData
+from ulmfit.data.dataset import TextData, by_main_key
 from ulmfit.data.vocabulary import Coverage, Vocabulary
 from ulmfit.errors import UsageError, require
 from ulmfit.learners import UlmfitLearner
@@ -130,7 +130,7 @@ def coverage_problem(pretrained: Pretrained, network: Network, data: TextData) -
 def transfer(network: Network, data: TextData) -> tuple[Network, Coverage]:
     """`network` with the task's words added to its own."""
     old = network.vocabulary
-    tokens = data.tokens(old.tokenizer, data.language_model_rows().drop_duplicates("key"))
+    tokens = data.tokens(old.tokenizer, by_main_key(data.language_model_rows()).drop_duplicates("key"))
     new = old.extended(tokens)
     coverage = Coverage(old.coverage(tokens), new.coverage(tokens), len(old), len(new) - len(old))
     return network.with_vocabulary(new), coverage

@@ -1,6 +1,7 @@
 """The model folder: `model.json`, and one safetensors file for each member. docs/models.md has the format."""
 
 import json
+import os
 import re
 from dataclasses import asdict, dataclass, field
 from importlib.metadata import version
@@ -118,7 +119,7 @@ def _manifest(folder: Path) -> dict[str, Any]:
     except ValueError as error:
         raise UsageError(f"{folder / MANIFEST} is damaged or incomplete. Copy the model again.") from error
     except OSError as error:
-        raise UsageError(problem if folder.exists() else f"There is no model folder {folder}.") from error
+        raise UsageError(problem if os.path.exists(folder) else f"There is no model folder {folder}.") from error
     require(isinstance(manifest, dict) and "ulmfit_format" in manifest, problem)
     return manifest
 

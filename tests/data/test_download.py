@@ -44,6 +44,7 @@ def test_titled_sets_are_downloaded_once(publish, server, capsys, name):
             ['xxfld 1 Final xxfld 2 They "won".', "Sports", "train"],
             ["xxfld 1 Draw xxfld 2 No goals.", "Sports", "test"],
         ]
+    assert ulmfit.load(name).layout.marked("No goals.") == "xxfld 1 xxfld 2 No goals."
     assert server.requests == 1
     assert "Downloading" in capsys.readouterr().err
 

@@ -143,9 +143,16 @@ def test_json_in_any_of_pandas_layouts(name, options):
     assert pairs(name) == ROWS
 
 
-def test_json_numbers_are_labels_as_they_were_written():
-    Path("a.jsonl").write_text('{"text": "a", "label": 1.1}\n{"text": "b", "label": 1.10}\n{"text": "c", "label": 2}')
-    assert ulmfit.load("a.jsonl").classes == ["1.1", "1.10", "2"]
+@pytest.mark.parametrize("layout", ["{}\n{}\n{}", "[{}, {}, {}]"])
+def test_json_numbers_are_labels_as_they_were_written(layout):
+    rows = '{"text": "a", "label": 1.1}', '{"text": "b", "label": 1.10}', '{"text": "c", "label": 2}'
+    Path("a.json").write_text(layout.format(*rows))
+    assert ulmfit.load("a.json").classes == ["1.1", "1.10", "2"]
+
+
+def test_one_line_of_json_is_a_row_whatever_its_other_cells_hold():
+    Path("a.jsonl").write_text('{"text": "hello", "label": "x", "tags": [{"name": "vip"}]}')
+    assert pairs("a.jsonl") == [["hello", "x"]]
 
 
 def test_parquet_and_python_containers():

@@ -158,3 +158,31 @@ def test_an_edited_file_is_read_afresh():
 def test_a_misspelt_name_gets_a_suggestion():
     with pytest.raises(UsageError, match="Did you mean trec6"):
         ulmfit.load("trec")
+
+
+def test_one_body_under_two_subjects_stays_on_one_side_of_a_drawn_split():
+    rows = [(subject, f"the body of ticket {n}", "xy"[n % 2]) for n in range(60) for subject in ("Hi", "Re: Hi")]
+    frame = ulmfit.load(pd.DataFrame(rows, columns=["subject", "body", "label"])).to_frame()
+    assert list(frame["split"][::2]) == list(frame["split"][1::2]) and set(frame["split"]) == {"train", "valid"}
+
+
+def test_a_spreadsheets_error_among_several_labels_is_no_label():
+    data = ulmfit.load({"text": list("abcd"), "label": ["x;y", "#N/A", "x;#N/A", "y"]}, label_sep=";")
+    assert list(data.to_frame()["label"]) == [["x", "y"], None, ["x"], ["y"]]
+
+
+def test_is_valid_counts_where_the_split_column_is_blank():
+    train = pd.DataFrame({"text": list("abc"), "label": list("xyx"), "is_valid": [False, False, True]})
+    data = ulmfit.load({"train": train, "test": pd.DataFrame({"text": ["d"], "label": ["y"]})})
+    assert list(data.to_frame()["split"]) == ["train", "train", "valid", "test"]
+
+
+def test_an_archive_of_unlabelled_texts_keeps_back_its_test_folder(tmp_path, reviews):
+    write_files(tmp_path / "d", {"1.txt": "new words", "test/2.txt": "kept back"})
+    data = ulmfit.load(reviews, unlabelled=shutil.make_archive("packed", "gztar", ".", "d"))
+    assert list(data.rows("unlabelled")["text"]) == ["new words"]
+
+
+def test_a_name_that_is_too_long_for_a_file_is_only_missing():
+    with pytest.raises(UsageError, match="no file, folder or data set"):
+        ulmfit.load("word " * 100)

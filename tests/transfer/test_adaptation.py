@@ -86,3 +86,18 @@ def test_too_much_text_is_refused(reviews, monkeypatch):
 def test_a_setting_that_would_do_nothing_is_refused(settings, message):
     with pytest.raises(UsageError, match=message):
         Recipe.named(**settings)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "text\tlabel\nheld out\tx\nfine\ty\n",
+        "label,text,split\nx,held out,\ny,kept back,test\ny,fine,\n",
+        '{"text": "held out", "label": "x"}\n{"text": "fine"}\n',
+        "held out\tx\nfine",
+    ],
+)
+def test_a_table_that_is_saved_as_plain_text_gives_no_held_out_text(table, content):
+    Path("corpus.txt").write_text(content)
+    data = ulmfit.load(table((["a b", "c d"], "x", "train"), (["held out"], "x", "valid")))
+    assert list(domain_text(data, Recipe.named(adapt_on="corpus.txt"), 0).language_model_rows()["text"]) == ["fine"]

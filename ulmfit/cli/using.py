@@ -86,7 +86,7 @@ def evaluate(
     named = model in ("mini", "wt103") and not folder.exists()
     if named or storage.kind_of(folder) == storage.LANGUAGE_MODEL:
         require(not plot, "A language model has no confusion matrix to plot.")
-        found = ulmfit.perplexity(model, data, text, split, batch_size=batch_size, backward=backward)
+        found = ulmfit.perplexity(model, data, text, split, label=label, batch_size=batch_size, backward=backward)
         print(json.dumps(asdict(found)) if as_json else found)
         return
     if plot:

@@ -15,7 +15,7 @@ from fastai.torch_core import TensorCategory, TensorMultiCategory, TitledStr, di
 from fastcore.foundation import L
 from torch import Tensor
 
-from ulmfit.data.labels import Label, class_counts, indicators, shown, tidied
+from ulmfit.data.labels import Label, indicators, renamed, shown, spellings, tidied
 from ulmfit.data.streams import StreamBatches
 from ulmfit.data.subwords import Subwords
 from ulmfit.data.tables import UNKNOWN, Layout, table_examples, table_texts
@@ -129,9 +129,14 @@ class ClassifierLoader(TfmdDL):
             self.positions = order[start : start + self.bs]  # Of the batch that is being given out
             rows, *targets = zip(*(self.dataset.items[i] for i in self.positions), strict=True)
             if self.crop:
-                rows = tuple(random_stretch(row, self.crop, self.rng) for row in rows)
+                rows = tuple(map(self._cropped, rows))
             ids = pad(rows, self.dataset.vocabulary.pad_id)
             yield to_device((TensorText(ids), *map(target_tensor, targets)), self.device)
+
+    def _cropped(self, ids: np.ndarray) -> np.ndarray:
+        if isinstance(self.dataset.vocabulary, Subwords):  # A transformer has never seen a text without its markers.
+            return np.r_[ids[:1], random_stretch(ids[1:-1], self.crop, self.rng) if len(ids) > 2 else ids[:0], ids[-1:]]
+        return random_stretch(ids, self.crop, self.rng)
 
     def show_results(self, b: tuple[Tensor, ...], out: Tensor, max_n: int = 9, trunc_at: int = 150) -> None:
         """Texts, labels and predictions. fastai's own table for classifiers fails on a lookup."""
@@ -184,7 +189,9 @@ class TextLoaders(DataLoaders):
             items = self._table_items(test_items, with_labels)
         else:
             listed = [test_items] if isinstance(test_items, str) else list(test_items)
-            rows = iter(valid.vocabulary.encode_texts(item for item in listed if isinstance(item, str)))
+            rows = iter(
+                valid.vocabulary.encode_texts(self.layout.marked(item) for item in listed if isinstance(item, str))
+            )
             items = [(next(rows),) if isinstance(item, str) else item for item in listed]
         return self.valid.new(replace(valid, items=items), bs=options.get("bs", self.valid.bs))
 
@@ -195,6 +202,7 @@ class TextLoaders(DataLoaders):
             return [(ids,) for ids in rows]
         labels = tidied(list(table_examples(table, "the DataFrame", usual=self.layout).frame["label"]), [])
         require(None not in labels, "Some rows of the DataFrame have no label.")
-        unknown = sorted(class_counts(labels).keys() - set(valid.classes))
+        names = spellings(labels, valid.classes)
+        labels, unknown = [renamed(label, names) for label in labels], sorted({*names.values()} - {*valid.classes})
         require(not unknown, f"The DataFrame has labels that the learner does not know: {some(unknown)}.")
         return list(zip(rows, targets_of(labels, valid.classes, valid.multi_label), strict=True))

@@ -10,7 +10,7 @@ import pandas as pd
 from ulmfit.data.delimited import quoted_cells
 from ulmfit.data.download import Archive, cache_folder, member_ending, members
 from ulmfit.data.folders import archive_examples, file_examples
-from ulmfit.data.tables import COLUMNS, Examples, join_fields
+from ulmfit.data.tables import COLUMNS, Examples, Layout, join_fields
 
 BUNDLED = ("trec6", "imdb-sample")
 
@@ -42,7 +42,8 @@ def named_examples(name: str) -> Examples:
         return Examples(archive_examples(stanford if stanford.exists() else ARCHIVES[name].fetch()).frame)
     archive = ARCHIVES[name].fetch()
     rows = _articles(archive) if name == "wikitext-103" else _numbered_classes(archive, name)
-    return Examples(pd.DataFrame(rows, columns=COLUMNS, dtype=object).rename(lambda row: row + 1))
+    layout = Layout(["title", "text"] if name in ("ag-news", "dbpedia") else "text", "label")
+    return Examples(pd.DataFrame(rows, columns=COLUMNS, dtype=object).rename(lambda row: row + 1), layout=layout)
 
 
 def _rows(content: bytes, archive: Path) -> Iterator[list[str]]:

@@ -2,7 +2,7 @@
 
 import numbers
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 import pandas as pd
@@ -56,6 +56,7 @@ def plain_name(name: Any) -> str:
 
 def listed_texts(texts: str | Iterable[Any]) -> list[str]:
     """One text or many, as a list in one Unicode form."""
-    require(isinstance(texts, Iterable), f"Give a text, a list or a DataFrame, not a {type(texts).__name__}.")
+    listable = isinstance(texts, Iterable) and not isinstance(texts, Mapping)
+    require(listable, f"Give a text, a list or a DataFrame, not a {type(texts).__name__}.")
     listed = enumerate([texts] if isinstance(texts, str) else texts)
     return [unicodedata.normalize("NFC", cell_text(text, f"Text {number}")) for number, text in listed]

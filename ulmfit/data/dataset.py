@@ -140,6 +140,11 @@ def main_keys(rows: pd.DataFrame) -> list[bytes]:
     return [main_key(text) if FIELD_MARKER.match(text) else key for text, key in pairs]
 
 
+def by_main_key(rows: pd.DataFrame) -> pd.DataFrame:
+    """`rows`, with those as their `key`."""
+    return rows.assign(key=pd.Series(main_keys(rows), rows.index, object))
+
+
 def main_key(text: str) -> bytes:
     """A text of several fields is known by its longest, since the same body may come again without its subject."""
     return text_key(max(fields_of(text), key=len))

@@ -31,14 +31,14 @@ def folder_examples(folder: Path, asked: Layout, usual: Layout, split: str | Non
     return _text_files([path.relative_to(folder) for path in files], texts, folder, split)
 
 
-def archive_examples(archive: Path) -> Examples:
+def archive_examples(archive: Path, split: str | None = None) -> Examples:
     """The text files of a `.tgz` archive, such as either edition of IMDB."""
     files = {PurePath(name): content for name, content in members(archive)}
     tops = {name.parts[0] for name in files}
     if len(tops) == 1 and (wrapper := tops.pop()).lower() not in SPLIT_NAMES:
         files = {name.relative_to(wrapper): content for name, content in files.items() if len(name.parts) > 1}
     texts = {name: content for name, content in files.items() if name.suffix.lower() == ".txt"}
-    return _text_files(sorted(files), texts, archive)
+    return _text_files(sorted(files), texts, archive, split)
 
 
 def split_named(path: Path) -> str | None:
@@ -73,7 +73,8 @@ def _text_files(names: Sequence[PurePath], texts: dict, source: Path, split: str
             rows[name.as_posix()] = (decode(texts[name], source / name, recoded), *place)
         else:
             skipped.append(name.as_posix())
-    require(rows, f"{source} holds no data. It needs a folder of .txt files for each class, or a train.csv.")
+    other_layout = "or a train.csv" if source.is_dir() else "so unpack it if it holds tables"
+    require(rows, f"{source} holds no data. It needs a folder of .txt files for each class, {other_layout}.")
     notes = [f"Skipped what is not a .txt file in a class's folder: {some(skipped)}."] if skipped else []
     notes += [recoded[0] + f" {len(recoded) - 1:,} more files are not UTF-8." * (len(recoded) > 1)] if recoded else []
     return Examples(pd.DataFrame(list(rows.values()), index=list(rows), columns=COLUMNS, dtype=object), notes)

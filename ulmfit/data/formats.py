@@ -1,6 +1,7 @@
 """The rows of a file in any format that holds a table, read one at a time."""
 
 import json
+import re
 from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
@@ -52,6 +53,11 @@ def read_rows(path: Path, notes: list[str], names: Collection[str] = ()) -> Rows
     return named_rows(delimited_cells(path, separator, notes), str(path), {*FAMILIAR_NAMES, *expected}, notes)
 
 
+def has_text_column(first_line: str) -> bool:
+    """Whether a file that begins so is a table with a column `text`, whatever its suffix says."""
+    return bool(re.search(r'^\W*text\W*[,;\t]|[,;\t]"?text"?([,;\t]|$)|^\s*\{.*"text":', first_line.strip(), re.I))
+
+
 def read_table(path: Path, notes: list[str], names: Collection[str] = ()) -> pd.DataFrame:
     """The rows that are not blank, indexed by their numbers."""
     too_large = f"{path} has over {MOST_BYTES / 1e9:g} GB or {MOST_ROWS:,} rows, the most that is loaded. Use a sample."
@@ -92,7 +98,9 @@ def _json_rows(path: Path, lines: list[str], notes: list[str]) -> Rows:
         if not by_line:
             require(path.stat().st_size <= MOST_BYTES, f"{path} is too large for one JSON document. Use JSON Lines.")
             if start:
-                yield from enumerate(table_of(_parsed(file.read(), 1, path), str(path)).to_dict("records"), start=1)
+                table = table_of(_parsed(file.read(), 1, path), str(path))
+                rows = table.itertuples(index=False, name=None)  # `to_dict` would forget how a number was written.
+                yield from enumerate((dict(zip(table.columns, row, strict=True)) for row in rows), start=1)
             return
         for number, line in enumerate(file, start=1):
             if line.strip():

@@ -65,15 +65,23 @@ def class_counts(labels: Iterable[Label | None]) -> Counter[str]:
 
 
 def renamed(label: Label | None, names: Mapping[str, str]) -> Label | None:
-    """`label` with each name changed as `names` says. A name that becomes empty is dropped."""
+    """`label` with each name changed as `names` says. A name that becomes empty is no label."""
     if label is None or isinstance(label, str):
         return names.get(label or "", label) or None
-    return tuple(sorted({names.get(name, name) for name in label} - {""}))
+    lost = [name for name in label if name.strip() and names.get(name) == ""]
+    kept = tuple(sorted({names.get(name, name) for name in label} - {""}))
+    return None if lost and not kept else kept
 
 
 def folded(name: str) -> str:
     """What two spellings of one class have in common. Case, a full stop and the letters' width are left out."""
     return unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
+
+
+def spellings(labels: Iterable[Label | None], classes: Iterable[str]) -> dict[str, str]:
+    """For each name among `labels`, how a model with these `classes` spells it, or else the name itself."""
+    known = {folded(name): name for name in classes}
+    return {name: known.get(folded(name), name) for name in class_counts(labels)}
 
 
 def tidied(labels: Sequence[Label | None], notes: list[str]) -> list[Label | None]:

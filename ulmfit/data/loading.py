@@ -11,7 +11,7 @@ import pandas as pd
 
 from ulmfit.data import catalog
 from ulmfit.data.columns import Names
-from ulmfit.data.dataset import TextData
+from ulmfit.data.dataset import TextData, among, by_main_key, main_keys
 from ulmfit.data.duplicates import text_key
 from ulmfit.data.folders import archive_examples, file_examples, folder_examples
 from ulmfit.data.labels import class_counts, names_in, tidied
@@ -67,13 +67,13 @@ def _read(source: Any, name: str, asked: Layout, usual: Layout, split: str | Non
     if source in catalog.NAMES:
         return catalog.named_examples(name)
     path = Path(source).expanduser()
-    if not (name and path.exists()):
+    if not (name and os.path.exists(path)):
         hint = did_you_mean(name, catalog.NAMES) or f" The data sets are: {', '.join(catalog.NAMES)}."
         raise UsageError(f'There is no file, folder or data set "{name}".{hint}')
     if path.is_dir():
         return folder_examples(path, asked, usual, split)
     if path.name.endswith((".tgz", ".tar.gz")):
-        return archive_examples(path)
+        return archive_examples(path, split)
     return file_examples(path, asked, usual, split)
 
 
@@ -86,7 +86,8 @@ def _split(name: str, examples: Examples, valid_fraction: float, seed: int) -> T
     frame.loc[no_label, "split"] = "unlabelled"
     train = frame["split"] == "train"
     if drawn := not (frame["split"] == "valid").any():
-        frame.loc[train & frame["key"].isin(validation_keys(frame[train], valid_fraction, seed)), "split"] = "valid"
+        keyed = by_main_key(frame)
+        frame.loc[train & keyed["key"].isin(validation_keys(keyed[train], valid_fraction, seed)), "split"] = "valid"
     return TextData(name, frame, [*notes, *_split_notes(frame)], examples.layout, drawn)
 
 
@@ -134,7 +135,7 @@ def _split_notes(frame: pd.DataFrame) -> Iterator[str]:
     for split, word in SPLIT_WORDS.items():
         held_out = frame[frame["split"] == split]
         for others, other_word in ((train, "training"), (unlabelled, "unlabelled")):
-            if shared := int(held_out["key"].isin(set(others["key"])).sum()):
+            if shared := int(among(held_out, set(main_keys(others))).sum()):
                 yield (
                     f"Overlap: {shared:,} of the {word} texts are also among the {other_word} texts. The splits are "
                     "kept as given, but those texts stay out of the vocabulary and the language model."

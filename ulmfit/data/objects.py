@@ -41,6 +41,8 @@ def table_of(value: Any, source: str) -> pd.DataFrame:
 def _from_mapping(value: Mapping, source: str) -> pd.DataFrame:
     if {"columns", "data"} <= value.keys():  # pandas' "split"
         return pd.DataFrame(value["data"], columns=value["columns"], dtype=object)
+    if any(plain_name(name) == "text" and isinstance(cell, str) for name, cell in value.items()):
+        return pd.DataFrame([value], dtype=object)  # A single row, whatever its other cells hold
     tables = {name: table_of(part, source) for name, part in value.items() if _holds_rows(part)}
     if any(plain_name(name) in SPLIT_NAMES for name in tables):
         parts = (table if name == "train" else table.assign(split=name) for name, table in tables.items())

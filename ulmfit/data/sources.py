@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from hashlib import blake2b
+from itertools import chain
 from pathlib import Path
 from random import Random
 from typing import IO, Any, TypeAlias
@@ -18,7 +19,7 @@ from ulmfit.data.columns import SPLIT_COLUMNS
 from ulmfit.data.dataset import TextData
 from ulmfit.data.files import file_format, open_text, visible
 from ulmfit.data.folders import split_named
-from ulmfit.data.formats import TABLE_FORMATS, read_rows
+from ulmfit.data.formats import TABLE_FORMATS, has_text_column, read_rows
 from ulmfit.data.loading import Source, load
 from ulmfit.data.tables import HELD_OUT
 from ulmfit.errors import UsageError, require
@@ -49,12 +50,13 @@ class FileTexts:
 
     def __iter__(self) -> Iterator[str]:
         notes: list[str] = []
-        if file_format(self.path) in TABLE_FORMATS:
-            yield from _table_texts(read_rows(self.path, notes), str(self), self.keep_held_out)
-        else:
+        if not (table := file_format(self.path) in TABLE_FORMATS):
             with open_text(self.path, notes) as file:
-                yield from lines_of(file)
-        for sentence in notes:
+                if not (table := has_text_column(first := file.readline(LONGEST_LINE))):
+                    yield from chain([first], lines_of(file))
+        if table:
+            yield from _table_texts(read_rows(self.path, notes), str(self), self.keep_held_out)
+        for sentence in dict.fromkeys(notes):
             note(sentence)
 
 

@@ -35,6 +35,12 @@ class Layout:
         parts = [part.split(",") if isinstance(part, str) else part for part in (self.text, self.label)]
         return [str(name) for part in parts if isinstance(part, Sequence) for name in part]
 
+    def marked(self, text: str) -> str:
+        """Where texts have several columns, a plain text is taken as the last of them."""
+        if self.text is None or isinstance(self.text, str) or FIELD_MARKER.match(text):
+            return text
+        return join_fields([*[""] * (len(self.text) - 1), text])
+
 
 UNKNOWN = Layout()
 
@@ -112,8 +118,8 @@ def _names(columns: list[Any]) -> Names:
 
 
 def _splits(columns: Columns) -> list[str]:
-    """Each row's split, from a `split` column or fastai's `is_valid`."""
-    table, source = columns.table, columns.source
+    """Each row's split, from a `split` column or, where that says nothing, fastai's `is_valid`."""
+    table, source, splits = columns.table, columns.source, [""] * len(columns.table)
     for name, meanings in SPLIT_COLUMNS.items():
         if (column := columns.find(name)) is not None:
             values = [value.strip().lower() for value in column_texts(table, column, source)]
@@ -121,5 +127,5 @@ def _splits(columns: Columns) -> list[str]:
                 if value not in meanings:
                     choices = ", ".join(filter(None, meanings))
                     raise UsageError(f'Row {row} of {source} has "{value}" as its {column}. Use one of: {choices}.')
-            return [meanings[value] for value in values]
-    return ["train"] * len(table)
+            splits = [split or (value and meanings[value]) for split, value in zip(splits, values, strict=True)]
+    return [split or "train" for split in splits]

@@ -11,7 +11,7 @@ import pandas as pd
 
 from ulmfit.data.cells import Row
 from ulmfit.data.columns import Columns, Names
-from ulmfit.data.files import file_format, open_text, visible
+from ulmfit.data.files import decode, file_format, reading, visible
 from ulmfit.data.formats import USUAL_SEPARATORS, WORKBOOKS, Rows, read_rows
 from ulmfit.data.tables import Layout, joined_texts
 from ulmfit.errors import require
@@ -39,7 +39,8 @@ def blocks_of(texts: list[str], file: Path | None, asked: Names | None, usual: L
 
 def _file_blocks(file: Path, asked: Names | None, usual: Layout) -> Iterator[Block]:
     if file.is_dir():
-        yield from _table_blocks(_folder_rows(file), ["file", "text"], str(file), [], "text", usual)
+        notes: list[str] = []
+        yield from _table_blocks(_folder_rows(file, notes), ["file", "text"], str(file), notes, "text", usual)
     elif str(file) != "-" and (file.is_file() or not file.exists()):
         yield from _path_blocks(file, asked, usual)
     else:  # A pipe can be read only once, and finding its encoding and its layout takes several looks.
@@ -50,10 +51,11 @@ def _file_blocks(file: Path, asked: Names | None, usual: Layout) -> Iterator[Blo
             yield from _path_blocks(copy, asked, usual)
 
 
-def _folder_rows(folder: Path) -> Rows:
-    for number, path in enumerate(visible(folder, "**/*.[tT][xX][tT]"), start=1):
-        with open_text(path, []) as file:
-            yield number, {"file": path.relative_to(folder).as_posix(), "text": file.read()}
+def _folder_rows(folder: Path, notes: list[str]) -> Rows:
+    for number, path in enumerate(filter(Path.is_file, visible(folder, "**/*.[tT][xX][tT]")), start=1):
+        with reading(path):
+            text = decode(path.read_bytes(), path, notes)
+        yield number, {"file": path.relative_to(folder).as_posix(), "text": text}
 
 
 def _path_blocks(path: Path, asked: Names | None, usual: Layout) -> Iterator[Block]:

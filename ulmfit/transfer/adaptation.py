@@ -34,7 +34,8 @@ class Passages:
         """Each passage, after the number of the text that it is from."""
         seen = set(self.forbidden)
         for number, text in enumerate(read_texts(self.sources)):
-            if main_key(text) not in self.forbidden:
+            cells = filter(str.strip, text.split("\t")) if "\t" in text else ()  # A line may be a text and its label.
+            if self.forbidden.isdisjoint(map(main_key, [text, *cells])):
                 for passage in passages_of(text):
                     if (key := text_key(passage)) not in seen:
                         seen.add(key)
