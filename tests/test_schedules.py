@@ -71,4 +71,4 @@ def test_gradual_phases_tile_the_run_and_add_one_group_at_a_time(steps, groups, 
 
 
 def test_chain_is_head_then_bottom_up_then_all():
-    assert chain(3, epochs=4) == [{2}, {0}, {1}, {0, 1, 2}]
+    assert chain(3, epochs=4, every=1, patience=None) == [{2}, {0}, {1}, {0, 1, 2}]

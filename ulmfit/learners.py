@@ -19,7 +19,7 @@ from ulmfit.callbacks.watching import PlainLosses, RecordHistory
 from ulmfit.data.detokenizer import unmarked
 from ulmfit.data.vocabulary import PAD_ID, UNKNOWN_ID, Coverage
 from ulmfit.decoding import Reader, Rules, pick, sample
-from ulmfit.errors import UsageError, require
+from ulmfit.errors import UsageError, is_count, require
 from ulmfit.history import History
 from ulmfit.models.hardware import reuse_freed_memory
 from ulmfit.models.network import Network, stored_once
@@ -116,9 +116,10 @@ class LanguageModelLearner(UlmfitLearner, LMLearner):
     @torch.no_grad()
     def next_words(self, text: str, n: int = 5) -> pd.Series:
         """The `n` tokens likeliest to follow `text`, with their probabilities. A backward model's come before it."""
+        require(is_count(n), f"n must be 1 or more, not {n!r}.")
         probabilities = self._after(text)[0].log_probabilities()[0].exp()
         probabilities[UNKNOWN_ID] = 0
-        top = probabilities.topk(n)
+        top = probabilities.topk(min(n, len(probabilities)))
         words = [self.model.encoder.vocabulary.words[i] for i in top.indices.tolist()]
         return pd.Series(top.values.tolist(), index=words, name="probability")
 

@@ -34,7 +34,8 @@ def check_dropout(factor: float, words: float | None) -> None:
 
 
 def check_classifier_batch(size: int) -> None:
-    require(size >= 2, f"The head's batch norm needs a batch size of at least 2, not {size}.")
+    """The paper's head has batch norm, which one text cannot train."""
+    require(size >= 2, f"A classifier needs a batch size of at least 2, not {size}.")
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Stage:
     dropout: float | None = None  # Multiplies the paper's five dropouts
     word_dropout: float | None = None  # A classifier's dropout of whole words, in place of the multiplied one
     patience: int | None = None  # Epochs to wait for a better `monitor`. None never stops early.
-    every: float | None = None  # Epochs between one group and the next in gradual unfreezing
+    every: float | None = None  # Epochs between one phase of thawing and the next
     crop: int | None = None  # A classifier trains on random stretches of texts longer than this. 0 is whole texts.
     alpha: float | None = None  # AR
     beta: float | None = None  # TAR

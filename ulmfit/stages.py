@@ -35,7 +35,7 @@ def stage_callbacks(stage: Stage) -> list[Callback]:
     if stage.thawing == "seq":
         callbacks.append(SequentialUnfreeze(stage.every or 1))
     if stage.thawing == "chain-thaw":
-        callbacks.append(ChainThaw(stage.patience, stage.body_scale, stage.monitor))
+        callbacks.append(ChainThaw(stage.patience, stage.body_scale, stage.monitor, stage.every or 1))
     elif stage.patience:
         callbacks.append(KeepBest(stage.monitor, stage.patience))
     if stage.discr:

@@ -1,5 +1,6 @@
 """Which layer groups train when. Groups are numbered from the bottom, so the last is the head."""
 
+import math
 from dataclasses import dataclass
 
 from ulmfit.errors import require
@@ -30,8 +31,14 @@ def sequential_phase(step: int, steps: int, groups: int, steps_each: float) -> P
     return Phase(frozenset(range(lowest, groups)), starts[number - 1], min([*starts, steps][number], steps))
 
 
-def chain(groups: int, epochs: int) -> list[frozenset[int]]:
+def chain_epochs(groups: int, every: float, patience: int | None) -> int:
+    """The fewest epochs that leave the last phase as long as the others. Patience is counted in whole epochs."""
+    return math.ceil(round((groups + 1) * (1 if patience else every), 6))
+
+
+def chain(groups: int, epochs: int, every: float, patience: int | None) -> list[frozenset[int]]:
     """The top group, each other group from the bottom, then all of them (Felbo et al. 2017)."""
-    require(epochs > groups, f"Chain-thaw has {groups + 1} phases, so it needs {groups + 1} epochs, not {epochs}.")
+    least, pace = chain_epochs(groups, every, patience), "with patience" if patience else f"at every={every:g}"
+    require(epochs >= least, f"Chain-thaw has {groups + 1} phases, so {pace} it needs {least} epochs, not {epochs}.")
     alone = [groups - 1, *range(groups - 1)]
     return [*(frozenset([group]) for group in alone), frozenset(range(groups))]

@@ -67,6 +67,14 @@ def test_chain_thaw_moves_one_group_at_a_time_and_then_all(learn, watch):
     assert [step.rates["head"] for step in learn.history.steps] == pytest.approx([0.01] * 9 + [0.001] * 54)
 
 
+@pytest.mark.parametrize(("epochs", "every", "lengths"), [(2, 1 / 3, [3] * 6), (1, 1 / 6, [2, 2, 2, 1, 1, 1])])
+def test_a_chain_can_move_on_within_an_epoch_and_every_phase_gets_a_step(learn, epochs, every, lengths):
+    learn.fit(epochs, cbs=ChainThaw(every=every))
+    phases = [*([name] for name in ("head", *GROUPS[:-1])), GROUPS]
+    expected = [phase for phase, length in zip(phases, lengths, strict=True) for _ in range(length)]
+    assert [[name for name in GROUPS if name not in step.frozen] for step in learn.history.steps] == expected
+
+
 def test_a_patient_chain_completes_even_if_every_epoch_improves(learn, watch):
     learn.fit(13, cbs=[ChainThaw(patience=1), watch, Scripted(range(99, 0, -1))])
     assert watch.moved_in == [[group] for group in (4, 0, 1, 2, 3) for _ in range(2)] + [[0, 1, 2, 3, 4]] * 3

@@ -33,7 +33,7 @@ class ScheduledSampling(TrainingCallback):
 
     def true_share(self) -> float:
         if isinstance(self.decay, str):
-            return schedules.true_share(self.step, self.steps, self.decay, self.end)
+            return schedules.true_share(0 if self.sweeping else self.step, self.steps, self.decay, self.end)
         return self.decay
 
     def before_batch(self) -> None:

@@ -24,8 +24,12 @@ def train_only(learn: Learner, trainable: Container[int]) -> None:
             module.train(module.weight.requires_grad)  # Or its running statistics would move.
 
 
+def check_every(every: float) -> None:
+    require(every > 0, f"every is a number of epochs, so it must be above 0, not {every}.")
+
+
 class Thawing(Steering):
-    """Applies `phase()` before each batch."""
+    """Applies `phase()` before each batch. For a way of thawing of your own, subclass it and write that method."""
 
     job = "which groups train"
     applied: Phase | None = None
@@ -72,7 +76,7 @@ class GradualUnfreeze(Thawing):
     """
 
     def __init__(self, every: float = 1) -> None:
-        require(every > 0, f"every is a number of epochs, so it must be above 0, not {every}.")
+        check_every(every)
         self.every = every
 
     def phase(self) -> Phase:
@@ -89,18 +93,21 @@ class SequentialUnfreeze(GradualUnfreeze):
 class ChainThaw(Thawing):
     """Trains the top group, then each other group alone from the bottom, then all, each with a fresh optimizer.
 
-    A phase lasts one epoch, and the last has the rest. With `patience`, a phase may use an equal share of the epochs
-    left. It ends sooner once `monitor` has not improved for that many, and the best weights are reloaded.
+    A phase lasts `every` epochs, and the last has the rest. With `patience`, a phase may instead use an equal share of
+    the epochs left. It ends sooner once `monitor` has not improved for that many, and the best weights are reloaded.
     `body_scale` scales the rate after the first phase.
     """
 
     links: list[frozenset[int]]
     kept: BestWeights | None = None
 
-    def __init__(self, patience: int | None = None, body_scale: float = 1, monitor: str = "valid_loss") -> None:
+    def __init__(
+        self, patience: int | None = None, body_scale: float = 1, monitor: str = "valid_loss", every: float = 1
+    ) -> None:
         check_patience(patience)
+        check_every(every)
         require(body_scale > 0, f"body_scale must be above 0, not {body_scale}.")
-        self.patience, self.body_scale, self.monitor = patience, body_scale, monitor
+        self.patience, self.body_scale, self.monitor, self.every = patience, body_scale, monitor, every
         self.before_fit()
 
     def before_fit(self) -> None:
@@ -109,35 +116,40 @@ class ChainThaw(Thawing):
     def before_train(self) -> None:
         super().before_train()
         if not self.links:
-            self.links = chain(self.groups, self.learn.n_epoch - self.learn.epoch)
+            self.links = chain(self.groups, self.learn.n_epoch - self.learn.epoch, self.every, self.patience)
+            require(self.steps >= len(self.links), f"{self.steps} batches are too few for chain-thaw. Add epochs.")
             self.kept = BestWeights(self.learn.model, self.monitor) if self.patience else None
-            self.begin(link=0, epoch=self.learn.epoch)
+            self.begin(link=0, step=self.learn.epoch * self.steps_per_epoch)
 
-    def begin(self, link: int, epoch: int) -> None:
-        epochs_left, phases_left = self.learn.n_epoch - epoch, len(self.links) - link
-        length = epochs_left // phases_left if self.patience or phases_left == 1 else 1
-        self.link, self.first_epoch, self.stop_epoch = link, epoch, epoch + length
+    def begin(self, link: int, step: int) -> None:
+        per_epoch, phases_left = self.steps_per_epoch, len(self.links) - link
+        epochs = (self.steps - step) // per_epoch // phases_left if self.patience else self.every
+        stop = self.steps if phases_left == 1 else step + max(1, round(epochs * per_epoch))
+        stop = min(stop, self.steps - phases_left + 1)  # However the lengths round, every phase gets a step.
+        self.link, self.current = link, Phase(self.links[link], step, stop)
         self.learn.opt.clear_state()
 
     def phase(self) -> Phase:
-        per_epoch = self.steps_per_epoch
-        return Phase(self.links[self.link], self.first_epoch * per_epoch, self.stop_epoch * per_epoch)
+        return self.current
+
+    def after_batch(self) -> None:
+        super().after_batch()
+        if not self.patience and self.step + 1 == self.current.stop < self.steps:
+            self.begin(self.link + 1, self.current.stop)
 
     def scale(self) -> float:
         return self.body_scale if self.link else 1
 
     def after_epoch(self) -> None:
-        if not self.links:
+        if not self.kept:
             return
-        if self.kept:
-            self.kept.offer(self.epoch_scores())
-        next_epoch = self.learn.epoch + 1
-        if next_epoch == self.stop_epoch or (self.kept and self.kept.waited == self.patience):
-            if self.kept:
-                self.kept.restore()
+        self.kept.offer(self.epoch_scores())
+        next_step = (self.learn.epoch + 1) * self.steps_per_epoch
+        if next_step == self.current.stop or self.kept.waited == self.patience:
+            self.kept.restore()
             if self.link + 1 < len(self.links):
-                self.begin(self.link + 1, next_epoch)
-            elif next_epoch < self.stop_epoch:
+                self.begin(self.link + 1, next_step)
+            elif next_step < self.current.stop:
                 raise CancelFitException
 
     after_fit = before_fit

@@ -48,7 +48,7 @@ SETTINGS: dict[str, tuple[Any, str]] = {
     "monitor": (str, "What --patience watches: valid_loss (the default) or accuracy."),
     "lm_patience": (int, "Stop the language model after this many epochs with no gain."),
     "discr": (float, "The classifier's discriminative factor: 2.6 with discr."),
-    "every": (float, "Epochs between one group's unfreezing and the next."),
+    "every": (float, "Epochs between one phase of thawing and the next."),
     "crop": (int, "Train on random stretches of texts longer than this; 0 for whole texts."),
     "keep_start": (int, "Of a text too long to read whole, read this many from its start; 0 for its end alone."),
     "balance": (float, "From 0, in which every row counts the same, to 1, in which every class does."),

@@ -109,7 +109,7 @@ def _retrained(data: TextData, offer: pd.DataFrame, start: Tuned, recipe: Recipe
     """With more rows, it takes fewer epochs to make as many steps."""
     frame, stage = data.frame.copy(), recipe.classifier
     frame.loc[offer.index, "label"], frame.loc[offer.index, "split"] = offer["label"], "train"
-    if stage.epochs and stage.every and stage.thawing != "chain-thaw":
+    if stage.epochs and stage.every and not (stage.thawing == "chain-thaw" and stage.patience):
         share = len(data.training_rows()) / (len(data.training_rows()) + len(offer))
         epochs = min(stage.epochs, max(LEAST_EPOCHS, round(stage.epochs * share)))
         stage = replace(stage, epochs=epochs, every=stage.every * epochs / stage.epochs)
