@@ -7,7 +7,6 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
 from multiprocessing import get_context
 
 import transformers
@@ -17,8 +16,8 @@ import ulmfit
 from ulmfit.markup import markdown
 
 
-def ours(data: ulmfit.TextData, encoder: str, seed: int, lm: str | None = None) -> float:
-    return ulmfit.train(data, pretrained=f"hf:{encoder}", seed=seed, lm=lm).report.test.accuracy
+def ours(data: ulmfit.TextData, encoder: str, seed: int) -> float:
+    return ulmfit.train(data, pretrained=f"hf:{encoder}", seed=seed).report.test.accuracy
 
 
 def trainer(data: ulmfit.TextData, encoder: str, seed: int) -> float:
@@ -43,7 +42,7 @@ def trainer(data: ulmfit.TextData, encoder: str, seed: int) -> float:
     return float((scores.argmax(1) == labels).mean())  # type: ignore[union-attr]
 
 
-SIDES: dict[str, Callable] = {"ulmfit": ours, "ulmfit, --lm none": partial(ours, lm="none"), "Trainer": trainer}
+SIDES: dict[str, Callable] = {"ulmfit": ours, "Trainer": trainer}
 
 
 def timed(side: Callable[..., float], data: str, encoder: str, seed: int) -> dict[str, str]:
@@ -52,14 +51,15 @@ def timed(side: Callable[..., float], data: str, encoder: str, seed: int) -> dic
     return {"Test accuracy": f"{accuracy:.1%}", "Seconds": f"{time.monotonic() - began:.0f}"}
 
 
-def main(data: str = "trec6", encoder: str = "distilbert/distilbert-base-uncased", seeds: int = 3) -> None:
+def main(
+    data: str = "trec6", encoder: str = "distilbert/distilbert-base-uncased", seeds: int = 1, only: str | None = None
+) -> None:
     rows = []
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as process:
         for seed in range(seeds):
-            for name, side in SIDES.items():
-                rows.append(
-                    {"Seed": str(seed), "Side": name} | process.submit(timed, side, data, encoder, seed).result()
-                )
+            for name in [only] if only else SIDES:
+                measured = process.submit(timed, SIDES[name], data, encoder, seed).result()
+                rows.append({"Seed": str(seed), "Side": name} | measured)
     print(markdown(rows))
 
 

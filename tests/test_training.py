@@ -1,3 +1,4 @@
+import random
 import subprocess
 import sys
 from itertools import product
@@ -143,3 +144,14 @@ def test_unlabelled_rows_can_be_kept_out(reviews, quick, labelled_only):
     extra = pd.DataFrame({"text": ["a zebra film", "the zebra cast"], "label": None})
     model = ulmfit.train(pd.concat([reviews, extra]), **quick, labelled_only=labelled_only)
     assert ("zebra" in model.members[0].encoder.vocabulary.words) != labelled_only
+
+
+def test_another_threads_draws_from_the_global_generator_change_nothing(reviews, quick, monkeypatch):
+    alone = ulmfit.train(reviews, **quick)
+    monkeypatch.setattr(random, "seed", lambda _: random.random())
+    assert ulmfit.train(reviews, **quick).history == alone.history
+
+
+def test_training_texts_that_are_all_held_out_too_are_refused(reviews, quick):
+    with pytest.raises(ulmfit.UsageError, match="every training text is also a held-out one"):
+        ulmfit.train({"train": reviews, "test": reviews}, **quick)

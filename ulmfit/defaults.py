@@ -5,9 +5,10 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ulmfit.errors import require
 from ulmfit.models.architecture import SIZES, Architecture, Transformer, check_keep_start, usual_keep_start
 from ulmfit.recipes import ULMFIT_LM, PapersFactor, Recipe, Stage
-from ulmfit.thawing import chain
+from ulmfit.thawing import chain, chain_epochs
 
 LM_DROPOUT = 0.25
 CLASSIFIER_DROPOUT = 0.5
@@ -75,7 +76,7 @@ def complete(recipe: Recipe, amount: Amount, architecture: Architecture | Transf
 def for_depth(stage: Stage, architecture: object) -> Stage:
     """In a transformer, the paper's factor is spread over all the blocks."""
     if isinstance(stage.discr, PapersFactor) and isinstance(architecture, Transformer):
-        return replace(stage, discr=round(stage.discr ** (1 / architecture.n_layers), 3))
+        return replace(stage, discr=round(stage.discr ** (1 / architecture.blocks), 3))
     return stage
 
 
@@ -89,7 +90,7 @@ def _language_model(stage: Stage, amount: Amount, small: bool) -> Stage:
         stage = _fill(stage, lr=1.5e-2 if stage.discr else 5e-3, dropout=0.15, alpha=0, beta=0)
     lr = 1e-2 if small and stage.discr else 4e-3
     stage = _fill(stage, lr=lr, batch_size=lm_batch_size(amount.lm_tokens), dropout=LM_DROPOUT, alpha=2, beta=1)
-    return _with_epochs(stage, _within(7.5e6 / amount.lm_tokens, 1, 3), groups=4)
+    return _with_epochs(stage, _within(7.5e6 / max(1, amount.lm_tokens), 1, 3), groups=4)
 
 
 def _classifier(stage: Stage, amount: Amount, small: bool) -> Stage:
@@ -109,32 +110,37 @@ def _classifier(stage: Stage, amount: Amount, small: bool) -> Stage:
 
 
 def _masked_language_model(stage: Stage, architecture: Transformer) -> Stage:
-    return _transformer(_fill(stage, batch_size=MASKED_BATCH_SIZE), architecture, epochs=1)
+    require(not stage.forcing, "--lm-forcing is for an LSTM. A transformer is never fed its own words.")
+    return _transformer(_fill(stage, batch_size=MASKED_BATCH_SIZE), architecture, epochs=1, rate=1e-4)
 
 
 def _transformer_classifier(stage: Stage, amount: Amount, architecture: Transformer) -> Stage:
     length = min(architecture.max_len, amount.classifier_tokens / amount.rows)
     size = min(stage.batch_size or min(batch_size(amount.rows), _power_of_two(2048 / length, 8, 32)), amount.rows)
     stage = _fill(stage, batch_size=size, word_dropout=0, crop=0, keep_start=usual_keep_start(architecture.max_len))
-    epochs = _within(200 / (amount.rows // size), 3 if amount.rows < 20_000 else 2, 10)
-    return _transformer(stage, architecture, epochs)
+    batches = amount.rows // size
+    epochs = stage.epochs or _within(200 / batches, 2, 10)
+    # A long fit has time for smaller steps, and a high rate would carry it far from the pretrained weights.
+    return _transformer(stage, architecture, epochs, rate=2e-4 * min(1, math.sqrt(300 / (epochs * batches))))
 
 
-def _transformer(stage: Stage, architecture: Transformer, epochs: int) -> Stage:
-    """A deeper or wider encoder gets a lower rate."""
-    depth, groups = architecture.n_layers, architecture.n_layers + 2
+def _transformer(stage: Stage, architecture: Transformer, epochs: int, rate: float) -> Stage:
+    """`rate` is DistilBERT's. A deeper or wider encoder gets a lower one."""
+    depth, groups = architecture.n_layers, architecture.blocks + 2
     stage = for_depth(stage, architecture)
-    rate = 1e-4 * (6 / depth) * (768 / architecture.width)  # 1e-4 for DistilBERT
+    rate *= (6 / depth) * (768 / architecture.width)
     lr = 1e-2 if stage.thawing == "last" else float(f"{rate if stage.discr else rate / 2:.2g}")
     # The whole encoder is training by the middle of the fit.
-    every = round((stage.epochs or epochs) / 2 / (4 if stage.thawing == "seq" else groups - 1), 3)
+    thaws = {"seq": 4, "chain-thaw": groups}.get(stage.thawing, groups - 1)
+    every = round((stage.epochs or epochs) / 2 / thaws, 3)
     return _with_epochs(_fill(stage, lr=lr, dropout=1, alpha=0, beta=0, every=every), epochs, groups)
 
 
 def _with_epochs(stage: Stage, epochs: int, groups: int) -> Stage:
     if stage.thawing == "chain-thaw":
-        # Asking for the chain refuses too few epochs now, and not after the stage before this one.
-        epochs = max(epochs, len(chain(groups, stage.epochs or groups + 1)))
+        pace = stage.every or 1, stage.patience
+        stage = _fill(stage, epochs=max(epochs, chain_epochs(groups, *pace)))
+        chain(groups, stage.epochs or 0, *pace)  # Refuses too few epochs now, and not after the stage before this one.
     if stage.epochs:
         return _fill(stage, every=1)
     return _fill(stage, epochs=epochs, every=1 if epochs >= 10 else epochs / 15)

@@ -25,7 +25,7 @@ from ulmfit.errors import require
 from ulmfit.factories import check_trainable, history_of
 from ulmfit.lr_finder import find_lr
 from ulmfit.progress import note
-from ulmfit.recipes import Recipe, Stage
+from ulmfit.recipes import ULMFIT_LM, Recipe, Stage
 from ulmfit.results import MODEL, Report
 from ulmfit.starting_points import origins, starting_point
 from ulmfit.sweeps import Sweep
@@ -126,6 +126,8 @@ def sweep_recipe(data: TextData, recipe: Recipe, language_model: bool, seed: int
     """`find_lr` on the learner that `train` would build for one stage. It is of the forward model, if there are two."""
     introduce(data)
     data = with_tasks(data, recipe)
+    if language_model and recipe.lm == ULMFIT_LM:
+        recipe = Recipe.named(recipe, lm_epochs=1)  # Or a transformer might skip the stage. A sweep ignores epochs.
     recipe, starts = _prepare(data, recipe)
     stage = recipe.lm if language_model else recipe.classifier
     require(stage, "This recipe has no language-model stage to sweep.")

@@ -3,6 +3,7 @@
 import time
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from random import Random
 
 from fastai.torch_core import no_random
 
@@ -17,13 +18,14 @@ from ulmfit.errors import DivergedError, UsageError, require
 from ulmfit.history import History
 from ulmfit.learners import CLASSIFIER, UlmfitLearner
 from ulmfit.lr_finder import automatic_rate
-from ulmfit.models.network import Network
+from ulmfit.models.network import Network, TransformerNetwork
 from ulmfit.progress import note
-from ulmfit.recipes import Recipe, Stage
+from ulmfit.recipes import ULMFIT_LM, Recipe, Stage
 from ulmfit.stages import fit_stage
 from ulmfit.starting_points import coverage_problem
 from ulmfit.transfer.features import fit_head
 from ulmfit.transfer.joint import one_task
+from ulmfit.transfer.mixing import TaskMixer
 from ulmfit.transfer.nearness import check_pool
 
 
@@ -62,8 +64,18 @@ def completed(recipe: Recipe, data: TextData, network: Network) -> Recipe:
         if recipe.lm:
             note(f"{lacks}, so there is no language-model stage.")
         recipe = replace(recipe, lm=None)
+    elif _needs_no_tuning(recipe, usable(data, recipe), network):
+        note("There is no unlabelled text, so a transformer's language model is not tuned. --lm-epochs 1 tunes it.")
+        recipe = replace(recipe, lm=None)
     amount = defaults.Amount(len(rows[1]), len(text.ids), len(labelled.ids), data.class_sizes())
     return defaults.complete(recipe, amount, network.architecture)
+
+
+def _needs_no_tuning(recipe: Recipe, data: TextData, network: Network) -> bool:
+    """One pass of masked words over the classifier's own texts costs over a third of a run, and gains little."""
+    as_it_comes = recipe.lm == ULMFIT_LM and recipe.adapt_on is None
+    only_labelled = (data.language_model_rows()["split"] == "train").all()
+    return isinstance(network, TransformerNetwork) and bool(network.weights) and as_it_comes and only_labelled
 
 
 def adapt(domain: TextData, start: Tuned, recipe: Recipe, seed: int) -> Tuned:
@@ -103,7 +115,9 @@ def _tune(build: Builder, stage: Stage, data: TextData, start: Tuned, recipe: Re
     for lr in stage.rates:
         try:
             with no_random(seed, reproducible=False):
-                rank, trial = _fit(build(data, start.network, recipe), replace(stage, lr=lr), start, searching, classes)
+                rank, trial = _fit(
+                    _seeded(build(data, start.network, recipe), seed), replace(stage, lr=lr), start, searching, classes
+                )
         except DivergedError:
             if not searching:
                 raise
@@ -120,6 +134,14 @@ def _tune(build: Builder, stage: Stage, data: TextData, start: Tuned, recipe: Re
     if searching:
         note(f"Kept the model from the rate {list(best.peak_rates.values())[-1]:g}.")
     return replace(best, seconds=start.seconds + time.monotonic() - began)
+
+
+def _seeded(learn: UlmfitLearner, seed: int) -> UlmfitLearner:
+    """fastai seeds a loader from Python's global generator, which other threads, such as a cluster's, draw from too."""
+    seeds, own = Random(seed), learn.dls.loaders
+    for loader in [*own, *(inner for mixer in own if isinstance(mixer, TaskMixer) for inner in mixer.loaders)]:
+        loader.rng = Random(seeds.randint(0, 2**32 - 1))
+    return learn
 
 
 def _fit(

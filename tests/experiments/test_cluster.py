@@ -59,7 +59,6 @@ def test_a_killed_worker_and_a_failed_run_lose_nothing_else(cluster, reviews, qu
     recipes = {"wild": ulmfit.Recipe.named(lm_lr=1e30), "plain": ulmfit.Recipe.named(lm="none"), "ulmfit": "ulmfit"}
     spread = ulmfit.compare(reviews, recipes, 2, "spread", scheduler=local.scheduler_address, **quick)
     assert len(killed) == len(local.scheduler.workers) == 1
-    local.close()  # Its threads share this process's random state.
     alone = ulmfit.compare(reviews, recipes, 2, "alone", **quick)
 
     assert spread.failed == alone.failed != []

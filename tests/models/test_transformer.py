@@ -1,4 +1,5 @@
 import json
+import shutil
 import sys
 from pathlib import Path
 
@@ -36,6 +37,7 @@ def test_each_family_gives_the_librarys_own_states_and_guesses(family, tmp_path,
         grouped = [param for group in learn.model.layer_groups().values() for param in group]
         assert sorted(map(id, grouped)) == sorted(map(id, learn.model.parameters()))
         assert learn.groups == ["embedding", "block 1", *["block 2"] * (family != "albert"), "head"]
+        assert learn.model.encoder.architecture.blocks == len(learn.groups) - 2
 
 
 @pytest.mark.parametrize("recipe", ["ulmfit", "chain-thaw+cos", "full+one-cycle", "siatl", "features"])
@@ -59,6 +61,14 @@ def test_the_defaults_follow_the_depth_but_a_given_factor_stands(reviews, bert):
     assert factor(discr=2.6) == pytest.approx(2.6)
 
 
+def test_the_language_model_is_tuned_if_there_is_unlabelled_text_or_it_is_asked_for(reviews, bert):
+    def stages(data, **settings):
+        return list(ulmfit.train(data, pretrained=bert, epochs=1, **settings).history.scores()["stage"])
+
+    assert stages(reviews) == ["classifier"]
+    assert stages(reviews, lm_epochs=1) == stages(ulmfit.load(reviews).sample(30)) == ["language model", "classifier"]
+
+
 def test_a_frozen_block_does_not_move_and_nor_do_its_norm_layers(reviews, bert):
     learn = ulmfit.classifier_learner(reviews, bert)
     before = {name: tensor.clone() for name, tensor in learn.model[0].state_dict().items()}
@@ -74,6 +84,17 @@ def test_a_long_text_keeps_its_start_and_its_end_whatever_its_batch(bert):
     )
     assert list(alone.index) == ["[CLS]", *["good"] * 6, *["bad"] * 22, "[SEP]"]
     np.testing.assert_allclose(alone, together, atol=1e-5)
+
+
+def test_a_cropped_text_keeps_its_markers(reviews, bert):
+    for ids, _ in ulmfit.classifier_learner(reviews, bert, crop=2).dls.train:
+        assert ids.size(1) <= 6 and (ids[:, 0] == 0).all() and (ids == 1).sum(1).tolist() == [1] * len(ids)
+
+
+def test_a_model_folder_with_a_stray_config_is_still_ours(tiny):
+    folder = shutil.copytree(tiny, "copy")
+    Path(folder, "config.json").write_text("{}")
+    assert starting_point(folder).fingerprint == starting_point(tiny).fingerprint
 
 
 def test_a_text_that_spells_out_a_marker_is_only_text(bert):
@@ -159,6 +180,7 @@ def test_code_that_comes_with_a_model_is_never_run(tmp_path):
     [
         (lambda bert, data: ulmfit.train(data, pretrained=bert, bidirectional=True), "both ways at once"),
         (lambda bert, data: ulmfit.pretrain(data, "out", pretrained=bert), "--adapt-on"),
+        (lambda bert, data: ulmfit.train(data, pretrained=bert, lm_forcing="free"), "for an LSTM"),
         (lambda bert, data: ulmfit.generate(bert), "fill_mask"),
         (lambda bert, data: ulmfit.fill_mask("no blank", bert), "one blank"),
         (lambda bert, data: ulmfit.fill_mask("a ___", "mini"), "cannot fill"),

@@ -1,5 +1,6 @@
 """The shapes of the two kinds of encoder, and the AWD-LSTM's five dropouts."""
 
+import json
 from dataclasses import astuple, dataclass, field
 
 from ulmfit.errors import require
@@ -29,6 +30,11 @@ class Transformer:
     n_layers: int
     max_len: int
     keep_start: int = field(compare=False)
+
+    @property
+    def blocks(self) -> int:
+        """Those with weights of their own. ALBERT's layers share theirs."""
+        return json.loads(self.config).get("num_hidden_groups", self.n_layers)
 
 
 def usual_keep_start(max_len: int) -> int:

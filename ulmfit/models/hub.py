@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
 import torch
@@ -14,6 +15,7 @@ from ulmfit.errors import UsageError, import_extra, require
 from ulmfit.models.architecture import Transformer, usual_keep_start
 from ulmfit.models.network import ENCODER, TransformerNetwork, named_tensors
 from ulmfit.models.transformer import MaskedLanguageModel, configuration, kept_settings
+from ulmfit.storage import MANIFEST
 
 PREFIX = "hf:"
 LONGEST = 512
@@ -21,9 +23,10 @@ LONGEST = 512
 
 def names_transformer(name: object) -> bool:
     """Whether this is `hf:NAME`, or a folder that `transformers` has written."""
-    return isinstance(name, str | Path) and (
-        str(name).startswith(PREFIX) or (Path(name).expanduser() / "config.json").is_file()
-    )
+    if not isinstance(name, str | Path):
+        return False
+    folder = Path(name).expanduser()
+    return str(name).startswith(PREFIX) or ((folder / "config.json").is_file() and not (folder / MANIFEST).exists())
 
 
 def load_transformer(name: str | Path, weights: bool = True) -> TransformerNetwork:
@@ -59,7 +62,7 @@ def _reading(library: Any, name: str | Path) -> Iterator[None]:
         yield
     except UsageError:
         raise
-    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+    except (OSError, ValueError, RuntimeError, EOFError, UnpicklingError, SafetensorError) as error:
         reason = str(error).strip().partition("\n")[0]
         raise UsageError(
             f"Cannot read {name}. Check its name, and the network if it is new to you. {reason}"
