@@ -70,7 +70,8 @@ def test_more_unlabelled_text_feeds_the_language_model_unless_it_is_held_out(nam
     Path("more.csv").write_text("text,label,split\nnew words,z,train\nkept back,z,test\n")
     write_files(Path("more"), {"1.txt": "new words", "2.txt": "secret", "test/3.txt": "kept back"})
     data = ulmfit.load(table | {"split": ["train", "train", "test"]}, unlabelled=name)
-    assert list(data.language_model_rows()["text"]) == ["xxfld 1 hi xxfld 2 one", "xxfld 1 ho xxfld 2 two", "new words"]
+    texts = ["xxfld 1 hi xxfld 2 one", "xxfld 1 ho xxfld 2 two", "xxfld 1 xxfld 2 new words"]
+    assert list(data.language_model_rows()["text"]) == texts
     assert (data.classes, len(data.rows("test"))) == (["x", "y"], 1)
 
 

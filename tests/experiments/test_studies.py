@@ -21,7 +21,7 @@ def test_no_row_leaves_a_setting_to_the_defaults(name):
         recipe = row.recipe(
             study.scale, kind, None, **{key: "x" for key, value in row.changes.items() if type(value) is Given}
         )
-        shape = SIZES["mini"] if recipe.size == "mini" else Transformer("", 64, 2, 512, 0)
+        shape = SIZES["mini"] if recipe.size == "mini" else Transformer("{}", 64, 2, 512, 0)
         assert defaults.complete(recipe, defaults.Amount(50, 10**3, 10**4, (2, 48)), shape) == recipe
 
 
@@ -34,7 +34,7 @@ def run(monkeypatch, tiny, tiny_backward, bert):
         rows = {}
         for title, row in study.rows.items():
             start = tiny if study.scale.recipes["short"].size == "mini" else bert
-            quick = {"pretrained": start, "epochs": 5 if title == "chain-thaw" else 1, "lm_epochs": 1, "keep_start": 4}
+            quick = {"pretrained": start, "epochs": 1, "batch_size": 8, "lm_epochs": 1, "keep_start": 4}
             backward = {"backward_pretrained": tiny_backward} if title == "co-training" else {}
             rows[title] = replace(row, changes=row.changes | quick | backward)
         unsized = {kind: replace(recipe, size=None) for kind, recipe in study.scale.recipes.items()}
@@ -59,15 +59,22 @@ def test_adaptation_tests_on_rows_that_it_has_drawn(run, reviews, others):
 
 
 def test_domains_records_each_targets_distance_and_rounds(run, reviews, others):
-    runs = run("domains", {"a": reviews, "b": others}, "source-only,weighted,co-training")
+    runs = run("domains", {"a": reviews, "b": others}, "source-only,selected,co-training")
     assert "Jensen-Shannon divergence is 0.0" in " ".join(runs.caption())
     assert [len(record.history["rounds"]) for record in runs.records[:3]] == [0, 0, 2]
+    assert runs.records[1].train_rows == pytest.approx(runs.records[0].train_rows / 2, abs=1)
     assert len(runs.plot_distance().axes[0].lines) == 3
+
+
+def test_domains_refuses_labels_that_differ(run, reviews, others):
+    with pytest.raises(UsageError, match="a has neg, pos; b has NEG, POS"):
+        run("domains", {"a": reviews, "b": others.assign(label=others["label"].str.upper())})
 
 
 def test_multitask_has_a_row_for_each_task(run, reviews, others):
     runs = run("multitask", {"a": reviews, "b": others}, "single,mixed+uncertainty")
     assert list(runs.table()["data"]) == [*"aabb"]
+    assert [bool(record.epochs("classifier")) for record in runs.records] == [True, False] * 2
 
 
 def test_tune_or_not_holds_the_encoder_still_in_its_first_two_rows(run, reviews):
@@ -100,10 +107,20 @@ def test_a_study_says_what_data_it_needs(name):
         ulmfit.reproduce(name)
 
 
-@pytest.mark.parametrize("name", ["cross-lingual", "teacher-forcing"])
+def test_distilberts_recorded_recipe_is_its_default_on_trec6():
+    recipe = defaults.complete(
+        ulmfit.Recipe(lm=None), defaults.Amount(4911, 0, 64_000), Transformer("{}", 768, 6, 512, 0)
+    )
+    (record, *_) = ulmfit.Comparison.bundled("table7-distilbert").only(recipes=["ulmfit"]).records
+    unused = {"monitor": "accuracy", "body_scale": 0.1}  # They matter only to early stopping and chain-thaw.
+    assert recipe.to_json()["classifier"] | unused == record.setup.settings["classifier"]
+
+
+@pytest.mark.parametrize("name", ["cross-lingual", "encoders", "table7-distilbert", "teacher-forcing"])
 def test_the_bundled_records_are_whole_and_of_todays_weights(name):
-    runs = ulmfit.Comparison.bundled(name)
-    assert (runs.recipes, runs.missing, set(runs.table()["seeds"])) == (list(STUDIES[name].rows), [], {3})
+    runs, study = ulmfit.Comparison.bundled(name), STUDIES[name]
+    assert (runs.recipes, runs.missing) == (list(study.rows), [])
+    assert set(runs.table()["seeds"]) == {study.scale.seeds["short"]}
     if name == "teacher-forcing":  # A dry run finds a record only if its data, weights and settings are today's.
         shutil.copytree(bundled_path("results") / name, "copy")
         assert not ulmfit.reproduce(name, "copy", dry_run=True).missing

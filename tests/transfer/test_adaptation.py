@@ -93,6 +93,7 @@ def test_a_setting_that_would_do_nothing_is_refused(settings, message):
     [
         "text\tlabel\nheld out\tx\nfine\ty\n",
         "label,text,split\nx,held out,\ny,kept back,test\ny,fine,\n",
+        "label|text\nx|held out\ny|fine\n",
         '{"text": "held out", "label": "x"}\n{"text": "fine"}\n',
         "held out\tx\nfine",
     ],

@@ -32,7 +32,7 @@ SEEDS_HELP = 'How many seeds, counted from 0. With a comma, which ones: "3,4,5",
 NAMING_HELP = "NAME=PATH gives it a name."
 EXPERIMENTS_HELP = (
     "The paper's: table2 to table7, table7-fair, figure3, figure4, or all of these. "
-    "Ours: adaptation, domains, multitask, tune-or-not, teacher-forcing, table7-distilbert, cross-lingual."
+    "Ours: adaptation, domains, multitask, tune-or-not, teacher-forcing, table7-distilbert, encoders, cross-lingual."
 )
 
 Reference = Annotated[str | None, Option(help="The recipe that gaps are measured from: ulmfit, or else the first.")]

@@ -1,7 +1,6 @@
 """The rows of a file in any format that holds a table, read one at a time."""
 
 import json
-import re
 from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
@@ -11,7 +10,7 @@ import pandas as pd
 
 from ulmfit.data.cells import Decimal, Row, is_blank, plain_name
 from ulmfit.data.columns import FAMILIAR_NAMES
-from ulmfit.data.delimited import delimited_cells, evenness, first_cells, first_lines, separator_of
+from ulmfit.data.delimited import SEPARATORS, delimited_cells, evenness, first_cells, first_lines, separator_of
 from ulmfit.data.files import file_format, open_bytes, open_text
 from ulmfit.data.header import named_rows
 from ulmfit.data.objects import table_of
@@ -55,7 +54,8 @@ def read_rows(path: Path, notes: list[str], names: Collection[str] = ()) -> Rows
 
 def has_text_column(first_line: str) -> bool:
     """Whether a file that begins so is a table with a column `text`, whatever its suffix says."""
-    return bool(re.search(r'^\W*text\W*[,;\t]|[,;\t]"?text"?([,;\t]|$)|^\s*\{.*"text":', first_line.strip(), re.I))
+    header = any("text" in map(plain_name, first_cells([first_line], separator)) for separator in SEPARATORS)
+    return header or (_starts_as_json([first_line]) and '"text"' in first_line)
 
 
 def read_table(path: Path, notes: list[str], names: Collection[str] = ()) -> pd.DataFrame:

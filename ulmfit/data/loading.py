@@ -119,6 +119,7 @@ def _with_unlabelled(data: TextData, source: Source) -> TextData:
         examples = _read(source, name := _name(source), UNKNOWN, data.layout, "unlabelled")
         rows, notes = _tidy(examples, name), examples.notes
     rows = rows[~rows["split"].isin(HELD_OUT)]
+    rows = rows.assign(text=rows["text"].map(data.layout.marked))  # As a classifier will read them
     added = rows.assign(label=None, split="unlabelled", row=[f"{row} of {name}" for row in rows["row"]])
     frame = pd.concat([data.frame, added.astype(object)], ignore_index=True)
     notes = [*data.notes, *notes, f"Added {len(rows):,} unlabelled texts from {name}."]

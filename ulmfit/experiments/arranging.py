@@ -1,6 +1,6 @@
 """From the data that a study is given to the tasks that it runs on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,16 +10,18 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 from ulmfit.data.combining import combine
-from ulmfit.data.dataset import TextData
+from ulmfit.data.dataset import TextData, among, main_keys
 from ulmfit.data.loading import Source, load
 from ulmfit.data.sources import corpus_sources, read_texts
 from ulmfit.data.tables import readable
 from ulmfit.errors import require
+from ulmfit.progress import some
 from ulmfit.transfer.domains import word_counts, word_distances
 
 TEST_SHARE = 0.3  # Of a data set that has no test rows of its own
 CORPUS_WORDS = 2_000_000
 DISTANCE, CHARACTER_BASELINE = "Jensen-Shannon divergence", "character TF-IDF's test accuracy"
+SEEN = "the share of test texts that are training texts too"
 
 
 @dataclass(frozen=True)
@@ -42,22 +44,27 @@ class Arranged:
 
 
 def with_corpora(sources: dict[str, Source], options: dict[str, Any]) -> Arranged:
-    """Of each corpus, the first two million words are used, so that the two are of one size."""
+    """Of each corpus, the first two million words are used, or as many as the smaller has."""
     names = ("domain", "wrong-domain")
     tasks = {name: source for name, source in sources.items() if name not in names}
     require(
         tasks and len(sources) - len(tasks) == len(names),
         "This study needs a task and two corpora: --data TASK --data domain=CORPUS --data wrong-domain=CORPUS.",
     )
-    corpora = {name: pd.DataFrame({"text": list(_first_words(sources[name]))}) for name in names}
-    return Arranged(_with_tests(tasks, options), corpora | {"pool": list(corpora.values())})
+    texts = {name: _first_words(read_texts(corpus_sources(sources[name], False)), CORPUS_WORDS) for name in names}
+    least = min(sum(len(text.split()) for text in own) for own in texts.values())
+    corpora = {name: pd.DataFrame({"text": _first_words(own, least)}) for name, own in texts.items()}
+    return Arranged(dict(_with_tests(tasks, options)), corpora | {"pool": list(corpora.values())})
 
 
 def each_as_target(sources: dict[str, Source], options: dict[str, Any]) -> Arranged:
     require(len(sources) > 1, "This study needs two domains or more, with the same labels: --data A --data B.")
+    loaded = {name: load(source, **options) for name, source in sources.items()}
+    labels = "; ".join(f"{name} has {some(data.classes)}" for name, data in loaded.items())
+    require(len({tuple(data.classes) for data in loaded.values()}) == 1, f"The domains need the same labels: {labels}.")
     tasks, measures = {}, {}
     for name, source in sources.items():
-        others = {other: load(data, **options) for other, data in sources.items() if other != name}
+        others = {other: data for other, data in loaded.items() if other != name}
         tasks[name] = task = combine(others, _wide_valid(source, options))
         counts = (word_counts(list(rows["text"])) for rows in (task.rows("train"), task.target()))
         measures[name] = {DISTANCE: word_distances(*counts)["js"]}
@@ -67,7 +74,9 @@ def each_as_target(sources: dict[str, Source], options: dict[str, Any]) -> Arran
 def as_tasks(sources: dict[str, Source], options: dict[str, Any]) -> Arranged:
     require(len(sources) > 1, "This study needs two tasks or more: --data A --data B.")
     tasks = _with_tests(sources, options)
-    return Arranged(tasks, {"tasks": tasks})
+    seen = {name: among(task.rows("test"), set(main_keys(task.rows("train")))).mean() for name, task in tasks.items()}
+    measures = {name: {SEEN: float(share)} for name, share in seen.items() if share}
+    return Arranged(dict(tasks), {"tasks": tasks}, measures)
 
 
 def across_languages(sources: dict[str, Source], options: dict[str, Any]) -> Arranged:
@@ -80,7 +89,7 @@ def across_languages(sources: dict[str, Source], options: dict[str, Any]) -> Arr
     )
 
 
-def _with_tests(sources: dict[str, Source], options: dict[str, Any]) -> dict[str, Source]:
+def _with_tests(sources: dict[str, Source], options: dict[str, Any]) -> dict[str, TextData]:
     return {name: _with_test(source, options) for name, source in sources.items()}
 
 
@@ -100,12 +109,14 @@ def _of_rows(data: TextData, rows: pd.DataFrame) -> TextData:
     return replace(load(rows[["text", "label", "split"]].reset_index(drop=True), "text", "label"), layout=data.layout)
 
 
-def _first_words(corpus: Source) -> Iterator[str]:
-    words = 0
-    for text in read_texts(corpus_sources(corpus, keep_held_out=False)):
-        yield text
-        if (words := words + len(text.split())) >= CORPUS_WORDS:
-            return
+def _first_words(texts: Iterable[str], words: int) -> list[str]:
+    """Whole texts, until they come to that many."""
+    first = []
+    for text in texts:
+        first.append(text)
+        if (words := words - len(text.split())) <= 0:
+            break
+    return first
 
 
 def _by_characters(data: TextData) -> float:

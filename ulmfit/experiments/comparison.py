@@ -197,14 +197,19 @@ class Comparison:
         return plots.plot_language_models(self._epochs("language model"), ax)
 
     def plot_distance(self, ax: Axes | None = None) -> Figure:
-        """For the study `domains`: the accuracy lost from the source domains to the target, against their distance."""
-        losses = [
-            (record, {"distance": record.measures[DISTANCE], "loss": record.error("test") - record.error("valid")})
+        """For the study `domains`: the accuracy lost from the source domains to the target, against their distance.
+
+        Each loss is from the reference's accuracy on the sources, so that no recipe loses less by being worse there.
+        """
+        errors = [
+            (record, {"distance": record.measures[DISTANCE]} | {split: record.error(split) for split in HELD_OUT})
             for record in self.records
             if DISTANCE in record.measures
         ]
-        require(losses, "Only the runs of the study domains record a distance.")
-        return plot_loss_by_distance(self._frame(losses), ax)
+        require(errors, "Only the runs of the study domains record a distance.")
+        runs = self._frame(errors)
+        on_sources = runs[runs["recipe"] == self.reference].groupby("task")["valid"].mean()
+        return plot_loss_by_distance(runs.assign(loss=runs["test"] - runs["task"].map(on_sources)), ax)
 
     def plot_labels(self, ax: Axes | None = None) -> Figure:
         """Error against the number of labels, in a band that spans the seeds (the paper's Figure 3)."""

@@ -72,7 +72,7 @@ PAPER = {
             "lm-full+discr": Variant(lm="full+discr"),
             "ulmfit": ULMFIT,
         },
-        EARLY_STOPPING,
+        f"At laptop scale, the rows with discriminative rates also have a higher peak rate. {EARLY_STOPPING}",
     ),
     "table7": Experiment(
         "Table 7: tuning the classifier",

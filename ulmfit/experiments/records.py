@@ -125,7 +125,9 @@ class Record:
         return replace(self, slot=slot)
 
     def epochs(self, stage: str) -> list[dict[str, Any]]:
-        return [end for end in self.history["epochs"] if end["stage"] == stage]
+        """A classifier of several tasks has none of its own, since its scores are the mean over the tasks."""
+        shared = stage == "classifier" and self.setup.settings.get("tasks")
+        return [] if shared else [end for end in self.history["epochs"] if end["stage"] == stage]
 
     def steps(self) -> pd.DataFrame:
         """The steps that `outline` kept, in the form of `History.to_frame`."""

@@ -83,21 +83,27 @@ def _for_every_kind(recipe: Recipe) -> Scale:
     return Scale(dict.fromkeys(KINDS, recipe), dict.fromkeys(KINDS, 3), least_batches=12)
 
 
-def _transformer(name: str, discr: float, lr: float, **classifier: float) -> Scale:
-    both = {"discr": discr, "lr": lr, "dropout": 1, "alpha": 0, "beta": 0}
-    lm, reading = both | {"epochs": 1, "batch_size": 32}, {"word_dropout": 0, "crop": 0, "keep_start": 128}
+def _transformer(name: str, discr: float, **classifier: float) -> Scale:
+    both = {"discr": discr, "dropout": 1, "alpha": 0, "beta": 0}
+    lm, reading = both | {"lr": 1e-4, "epochs": 1, "batch_size": 32}, {"word_dropout": 0, "crop": 0, "keep_start": 128}
     return _for_every_kind(_ulmfit(name, name, True, lm, both | reading | classifier))
 
 
-# The studies have one scale each, and three seeds.
+# The studies have one scale each.
 LAPTOP = replace(SCALES["laptop"], seeds=dict.fromkeys(KINDS, 3))
 ON_DOMAIN = SCALES["laptop"].recipes["large"].lm  # One pass over much text
+FEW_LABELS = _for_every_kind(_laptop(MUCH_TEXT, epochs=12, every=1, batch_size=16, word_dropout=0.2, crop=144))
 MANY_TASKS = _for_every_kind(
     _laptop(MUCH_TEXT | {"batch_size": 32}, epochs=8, every=0.5, batch_size=32, word_dropout=0.1, crop=144)
 )
-DISTILBERT = _transformer("hf:distilbert/distilbert-base-uncased", 1.173, 1e-4, epochs=3, every=0.214, batch_size=32)
+DISTILBERT = _transformer("hf:distilbert/distilbert-base-uncased", 1.173, lr=2e-4, epochs=2, every=0.143, batch_size=32)
 MULTILINGUAL = _transformer(
-    "hf:sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", 1.083, 1e-4, epochs=5, every=0.192, batch_size=16
+    "hf:sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    1.083,
+    lr=1e-4,
+    epochs=5,
+    every=0.192,
+    batch_size=16,
 )
 
 

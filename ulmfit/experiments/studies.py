@@ -5,7 +5,16 @@ from dataclasses import replace
 from ulmfit.experiments import arranging
 from ulmfit.experiments.arranging import Given
 from ulmfit.experiments.paper import PAPER, TABLE_7, ULMFIT, Experiment
-from ulmfit.experiments.scales import DISTILBERT, LAPTOP, MANY_TASKS, MULTILINGUAL, ON_DOMAIN, Variant
+from ulmfit.experiments.scales import (
+    DISTILBERT,
+    FEW_LABELS,
+    KINDS,
+    LAPTOP,
+    MANY_TASKS,
+    MULTILINGUAL,
+    ON_DOMAIN,
+    Variant,
+)
 from ulmfit.recipes import WITHOUT_LM
 
 
@@ -25,14 +34,19 @@ def _forced(forcing: str) -> Variant:
     return Variant("features", stopping="never", changes={"lm_forcing": forcing})
 
 
+def _twelve_blocks(name: str) -> Variant:
+    return _ulmfit(None, pretrained=name, size=name, lr=1e-4, discr=1.083, every=0.077)
+
+
 # Without discriminative rates, a row gets about the mean of the blocks' rates with them. A head alone needs more.
 DISTILBERT_TABLE_7 = {
-    name: replace(row, stopping="never", rates=(1 if "discr" in row.classifier else 0.5,))
+    name: replace(row, lm=None, stopping="never", rates=(1 if "discr" in row.classifier else 0.5,))
     for name, row in TABLE_7.items()
+    if name != "freez+clr"  # The paper's own ten
 }
 DISTILBERT_TABLE_7 |= {
-    "last": Variant("last", stopping="never", rates=(30,)),
-    "chain-thaw": Variant("chain-thaw", stopping="never", rates=(10,), changes={"epochs": 9}),
+    "last": Variant("last", None, "never", rates=(50,)),
+    "chain-thaw": Variant("chain-thaw", None, "never", rates=(5,), changes={"epochs": 2, "every": 0.125}),
 }
 
 STUDIES = {
@@ -47,11 +61,12 @@ STUDIES = {
             "knn": _adapted("pool", ULMFIT.lm, select="knn", k=5),
             "random": _adapted("pool", ULMFIT.lm, select="random", k=5),
         },
-        "knn and random adapt on equally many passages from both corpora, and then on the task's text.",
+        "knn and random adapt on equally many passages from both corpora, and then on the task's text. "
+        "If the wrong domain is Wikipedia, which mini was pretrained on, that row shows only what more of it does.",
         reference="tapt",
         split="test",
         labels=(400,),
-        scale=LAPTOP,
+        scale=FEW_LABELS,
         arrange=arranging.with_corpora,
     ),
     "domains": Experiment(
@@ -109,9 +124,23 @@ STUDIES = {
     "table7-distilbert": Experiment(
         "Table 7 on DistilBERT",
         DISTILBERT_TABLE_7,
-        "No row stops early. scratch is DistilBERT's shape with random weights, and chain-thaw has nine epochs.",
+        "Every row has two epochs, and no language-model stage. scratch is DistilBERT's shape with random weights.",
         laptop_data=("trec6",),
         scale=DISTILBERT,
+    ),
+    "encoders": Experiment(
+        "Which encoder, and which recipe",
+        {
+            "distilbert": _ulmfit(None),
+            "slower-thaw": _ulmfit(None, every=0.25),
+            "lm+half-rate": _ulmfit(lr=1e-4),
+            "bert": _twelve_blocks("hf:google-bert/bert-base-uncased"),
+            "roberta": _twelve_blocks("hf:FacebookAI/roberta-base"),
+        },
+        "slower-thaw and lm+half-rate are changes to distilbert. The other rows have their encoder's defaults.",
+        laptop_data=("trec6",),
+        reference="distilbert",
+        scale=replace(DISTILBERT, seeds=dict.fromkeys(KINDS, 1)),
     ),
     "cross-lingual": Experiment(
         "From one language to another",

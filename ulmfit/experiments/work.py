@@ -18,6 +18,7 @@ from ulmfit.models.hardware import compute_dtype
 from ulmfit.progress import quiet
 from ulmfit.recipes import Recipe
 from ulmfit.training import classifiers
+from ulmfit.transfer.nearness import toward_target
 from ulmfit.tuning import Tuned
 
 TUNERS = {DOMAIN: tuning.adapt, LANGUAGE_MODEL: tuning.tune_language_model, JOINT: tuning.tune_classifier}
@@ -52,7 +53,7 @@ def record_job(
         valid=scores["valid"],
         test=scores.get("test"),
         seconds=round(seconds, 1),
-        train_rows=len(data.rows("train")),
+        train_rows=len(toward_target(data, recipe, slot.seed).training_rows()),
         peak_rates=model.details["peak_rates"],
         drift=members[0].drift,
         versions=storage.versions(),
