@@ -50,9 +50,9 @@ def reviews():
     return pd.DataFrame(rows)
 
 
-def save_tiny(folder, backward):
+def save_tiny(folder, backward, last_word="volcano"):
     torch.manual_seed(0)
-    vocabulary = Vocabulary((*SPECIAL_TOKENS, *FILLER, "good", "bad", "volcano"), backward=backward)
+    vocabulary = Vocabulary((*SPECIAL_TOKENS, *FILLER, "good", "bad", last_word), backward=backward)
     network = Network.of(LanguageModel(vocabulary, Architecture(16, 24), Dropouts()))
     storage.save(folder, storage.Stored(storage.LANGUAGE_MODEL, [network]))
     return folder

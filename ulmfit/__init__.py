@@ -15,7 +15,7 @@ _MODULES = {
     "callbacks.drift": ["TrackDrift"],
     "callbacks.forcing": ["ScheduledSampling", "TrackFreeRun"],
     "callbacks.rates": ["CosineLR", "CyclicalLR", "DiscriminativeLR", "ScheduleLR", "SlantedTriangularLR"],
-    "callbacks.thawing": ["ChainThaw", "GradualUnfreeze", "SequentialUnfreeze", "TrainOnly"],
+    "callbacks.thawing": ["ChainThaw", "GradualUnfreeze", "SequentialUnfreeze", "Thawing", "TrainOnly"],
     "checkup": ["check"],
     "classifier": ["Classifier"],
     "data.combining": ["combine"],
@@ -40,6 +40,7 @@ _MODULES = {
     "recipes": ["Recipe", "Stage"],
     "results": ["Report", "Scores"],
     "sweeps": ["Sweep"],
+    "thawing": ["Phase"],
     "training": ["train"],
     "transfer.domains": ["distance"],
 }
