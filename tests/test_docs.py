@@ -42,7 +42,7 @@ def commands(block):
     """Those of ulmfit's own that need no cluster and no published data."""
     for line in re.split(r"\n|&&", block):
         words = shlex.split(line, comments=True)
-        if words[:1] == ["ulmfit"] and "--scheduler" not in words and not (words[1] == "reproduce" and "=" in line):
+        if words[:1] == ["ulmfit"] and not re.search(r"--scheduler|reproduce.*(--data.*){2}", line):
             yield [*words[1:], *SHORTENING.get(words[1], []), *SHORTENING.get(words[2], [])]
 
 

@@ -137,7 +137,7 @@ STUDIES = {
             "bert": _twelve_blocks("hf:google-bert/bert-base-uncased"),
             "roberta": _twelve_blocks("hf:FacebookAI/roberta-base"),
         },
-        "slower-thaw and lm+half-rate are changes to distilbert. The other rows have their encoder's defaults.",
+        "slower-thaw and lm+half-rate are changes to distilbert. The other two are twice as deep, at half the rate.",
         laptop_data=("trec6",),
         reference="distilbert",
         scale=replace(DISTILBERT, seeds=dict.fromkeys(KINDS, 1)),
