@@ -2,6 +2,7 @@ from pathlib import Path
 
 import nbformat
 import pytest
+import tiny_transformers
 from nbclient import NotebookClient
 
 LABS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
@@ -9,6 +10,7 @@ SMALL = """
 DATA = ulmfit.load(DATA).to_frame().groupby("split").sample(40, random_state=0)
 DATA["text"] = DATA["text"].str[:200]
 LM_EPOCHS, SEEDS, LABELS = 1, 1, 30
+ENCODER = "encoder"
 """
 
 
@@ -17,6 +19,7 @@ def test_a_lab_runs_with_small_settings_and_draws_what_it_was_committed_with(pat
     def pictures():
         return sum("image/png" in output.get("data", {}) for cell in lab.cells for output in cell.get("outputs", []))
 
+    tiny_transformers.save(Path("encoder"), ["bank", "dog", "the"])
     lab = nbformat.read(path, as_version=4)
     committed = pictures()
     (settings,) = (cell for cell in lab.cells if "settings" in cell.metadata.get("tags", []))

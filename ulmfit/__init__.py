@@ -49,6 +49,8 @@ __all__ = sorted(_HOMES)
 
 # Importing fastai sets this off, and a user can do nothing about it.
 warnings.filterwarnings("ignore", "`torch.jit.script` is deprecated")
+# In a notebook, importing `transformers` sets this off, about a progress bar that is never shown.
+warnings.filterwarnings("ignore", "IProgress not found")
 
 
 def __getattr__(name: str) -> Any:
