@@ -64,17 +64,16 @@ def completed(recipe: Recipe, data: TextData, network: Network) -> Recipe:
         if recipe.lm:
             note(f"{lacks}, so there is no language-model stage.")
         recipe = replace(recipe, lm=None)
-    elif _needs_no_tuning(recipe, usable(data, recipe), network):
+    elif _needs_no_tuning(recipe, network, only_labelled=(rows[0]["split"] == "train").all()):
         note("There is no unlabelled text, so a transformer's language model is not tuned. --lm-epochs 1 tunes it.")
         recipe = replace(recipe, lm=None)
     amount = defaults.Amount(len(rows[1]), len(text.ids), len(labelled.ids), data.class_sizes())
     return defaults.complete(recipe, amount, network.architecture)
 
 
-def _needs_no_tuning(recipe: Recipe, data: TextData, network: Network) -> bool:
+def _needs_no_tuning(recipe: Recipe, network: Network, only_labelled: bool) -> bool:
     """One pass of masked words over the classifier's own texts costs over a third of a run, and gains little."""
     as_it_comes = recipe.lm == ULMFIT_LM and recipe.adapt_on is None
-    only_labelled = (data.language_model_rows()["split"] == "train").all()
     return isinstance(network, TransformerNetwork) and bool(network.weights) and as_it_comes and only_labelled
 
 
