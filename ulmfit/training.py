@@ -80,7 +80,8 @@ class Training:
         recipe, starts = _prepare(data, recipe)
         members: list[Tuned] = []
         try:
-            for so_far in classifiers(data, _language_models(data, starts, recipe, seed), recipe, seed):
+            weighted = toward_target(data, recipe, seed)
+            for so_far in classifiers(weighted, _language_models(data, starts, recipe, seed), recipe, seed):
                 members = so_far
         except KeyboardInterrupt as stop:
             if isinstance(stop, Interrupted) and not (members and recipe.self_label):
@@ -113,7 +114,7 @@ class Training:
 
 def classifiers(data: TextData, starts: Iterable[Tuned], recipe: Recipe, seed: int) -> Iterator[list[Tuned]]:
     """The third stage, from the language model of each direction. It yields the models so far, and last the result."""
-    data, members = toward_target(data, recipe, seed), list[Tuned]()
+    members = list[Tuned]()
     if recipe.self_label:
         yield from self_labelled(data, list(starts), recipe, seed)
         return

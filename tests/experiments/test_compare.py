@@ -196,9 +196,32 @@ def test_scratch_takes_the_size_of_the_other_rows_without_a_download():
     assert (recipes["scratch"].size, list(Path().iterdir())) == ("paper", [])
 
 
-def test_two_directions_reuse_the_forward_language_model(compare, fits, tiny_backward):
-    compare({"forward": "ulmfit", "both": Recipe.named(bidirectional=True, backward_pretrained=tiny_backward)}, 1)
-    assert fits.count("language model") == 2
+@pytest.fixture
+def both(tiny_backward):
+    return Recipe.named(bidirectional=True, backward_pretrained=tiny_backward)
+
+
+def test_one_direction_and_two_share_the_forward_models_and_keep_their_numbers(compare, fits, both, quick):
+    forward, two = compare({"forward": "ulmfit", "both": both}, 1).records
+    assert fits == ["language model", "classifier"] * 2
+    (alone,) = compare("ulmfit", 1, "alone").records
+    assert (forward.predictions, forward.history, forward.drift) == (alone.predictions, alone.history, alone.drift)
+    assert not Path("alone/classifiers").exists()
+    model = ulmfit.train("reviews.csv", both, **quick)
+    assert two.test == model.report.to_json()["test"]
+    losses = [end["valid_loss"] for end in two.history["epochs"]]
+    assert losses == pytest.approx(list(model.history.scores()["valid_loss"]), rel=1e-3)
+
+
+def test_a_run_that_is_stopped_in_its_second_direction_keeps_its_first(compare, fits, both):
+    fits.limit = 3
+    with pytest.raises(KeyboardInterrupt):
+        compare({"both": both}, 1)
+    fits.limit = None
+    compare({"forward": "ulmfit"}, 1)
+    assert len(fits) == 3
+    compare({"both": both}, 1, labels=["all", 20])
+    assert fits[3:] == ["classifier"] * 3
 
 
 def test_a_record_holds_no_text_and_no_path(compare, tiny):

@@ -13,8 +13,8 @@ from fastai.torch_core import no_random
 from ulmfit import builders
 from ulmfit.data.combining import JointData
 from ulmfit.data.dataset import TextData
-from ulmfit.experiments.plan import DOMAIN, JOINT, Row, Run, Step
-from ulmfit.experiments.shared_models import SharedModels
+from ulmfit.experiments.jobs import Jobs
+from ulmfit.experiments.plan import DOMAIN, Row, Run, Step
 from ulmfit.models.network import Network
 from ulmfit.recipes import Recipe
 
@@ -66,21 +66,23 @@ def measure_pace(build: builders.Builder, data: TextData, start: Network, recipe
 class Estimate:
     """The expected seconds of each run that is left. `attempt` calls a function where the runs will be."""
 
-    def __init__(self, runs: list[Run], models: SharedModels, attempt: Callable) -> None:
+    def __init__(self, jobs: Jobs, attempt: Callable) -> None:
         self.attempt = attempt
         self.paces: dict[tuple, Pace] = {}
         self.seconds: dict[Run, float] = {}
         self.done = 0.0  # The seconds that were expected of the completed runs
         counted: set[Step] = set()
-        for run in runs:
-            new = {step for chain in run.chains for step in models.lacking(chain)} - counted
-            self.seconds[run] = sum(self._step(run, step) for step in new) + self._rest(run.row)
+        for run, lacking in jobs.waiting.items():
+            new = {step for steps in lacking for step in steps} - counted
+            rest = 0 if jobs.only_scores(run) else self._rest(run.row)
+            self.seconds[run] = sum(self._step(run, step) for step in new) + rest
             counted |= new
 
     def _step(self, run: Run, step: Step) -> float:
         row, recipe, data = run.row, run.row.recipe, run.text_for(step)
-        if isinstance(data, JointData) and step.kind == JOINT:
-            return sum(self._stage(builders.build_classifier, recipe.classifier, task, row) for task in data.tasks)
+        if step.classifies:
+            tasks = data.tasks if isinstance(data, JointData) else [data]
+            return sum(self._stage(builders.build_classifier, recipe.classifier, task, row) for task in tasks)
         if step.kind == DOMAIN:
             return self._stage(builders.build_domain_model, recipe.adapt, data, row)
         return self._stage(builders.build_language_model, recipe.lm, data, row)
@@ -89,7 +91,7 @@ class Estimate:
         """A round of self-labelling is taken to cost what the first training does."""
         recipe = row.recipe
         fits = (3 if recipe.self_label == "tri" else len(row.starts)) * (1 + (recipe.rounds or 0)) * (recipe.keep or 1)
-        return 0 if recipe.tasks else fits * self._stage(builders.build_classifier, recipe.classifier, row.own(0), row)
+        return fits * self._stage(builders.build_classifier, recipe.classifier, row.own(0), row)
 
     def _stage(self, build: builders.Builder, stage: Any, data: TextData, row: Row) -> float:
         start, recipe = row.starts[0], row.recipe

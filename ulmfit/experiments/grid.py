@@ -81,11 +81,12 @@ class Grid:
         return {runs[0]: runs for runs in twins.values()}
 
     def run(self, to_do: dict[Run, list[Run]], runner: Any, models: SharedModels) -> None:
-        estimate = Estimate(list(to_do), models, runner.attempt)
+        jobs = Jobs(list(to_do), models)
+        estimate = Estimate(jobs, runner.attempt)
         total = duration(estimate.left(0, runner.workers))
         note(f"{len(to_do):,} to run, in about {total}, or less where a run stops early.")
         began = time.monotonic()
-        for number, (run, result) in enumerate(runner.outcomes(Jobs(list(to_do), models)), start=1):
+        for number, (run, result) in enumerate(runner.outcomes(jobs), start=1):
             if isinstance(result, Record):
                 news = f"validation accuracy {result.valid['accuracy']:.1%} in {duration(result.seconds)}."
             else:

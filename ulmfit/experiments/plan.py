@@ -17,7 +17,7 @@ from ulmfit.data.sources import corpus_sources, digest_of, read_texts
 from ulmfit.errors import require
 from ulmfit.experiments.records import Setup, Slot, digest, run_key, significant
 from ulmfit.factories import check_trainable
-from ulmfit.learners import LANGUAGE_MODEL
+from ulmfit.learners import CLASSIFIER, LANGUAGE_MODEL
 from ulmfit.models.hub import PREFIX
 from ulmfit.models.network import Network
 from ulmfit.recipes import Recipe
@@ -34,6 +34,7 @@ DEPENDS_ON = {
     DOMAIN: ("adapt", "adapt_on", "select", "k", "sampled_softmax", "precision", "labelled_only"),
     LANGUAGE_MODEL: ("lm", "sampled_softmax", "precision", "labelled_only"),
     JOINT: ("classifier", "batching", "sampling", "temperature", "weighting", "precision", "labelled_only"),
+    CLASSIFIER: ("classifier", "precision", "labelled_only"),
 }
 
 
@@ -151,6 +152,10 @@ class Step:
     kind: str
     key: str
 
+    @property
+    def classifies(self) -> bool:
+        return self.kind in (JOINT, CLASSIFIER)
+
 
 @dataclass(frozen=True, eq=False)
 class Run:
@@ -166,16 +171,17 @@ class Run:
     def chains(self) -> list[list[Step]]:
         """For each of its row's starts, the stages that it may share with other runs, in order."""
         recipe, settings, whole = self.row.recipe, self.row.setup.settings, self.row.whole(self.slot.seed)
-        used = {DOMAIN: recipe.adapt, LANGUAGE_MODEL: recipe.lm, JOINT: recipe.tasks}
+        plain = not (recipe.tasks or recipe.nearness or recipe.self_label)
+        used = {DOMAIN: recipe.adapt, LANGUAGE_MODEL: recipe.lm, JOINT: recipe.tasks, CLASSIFIER: plain}
         text = whole.fingerprint if isinstance(whole, JointData) else self.row.setup.data_fingerprint
-        # A text whose label is hidden still reaches the language model, unless only labelled ones do.
-        labels = self.slot.labels if recipe.labelled_only else None
         chains: list[list[Step]] = []
         for start in self.row.starts:
             chains.append([])
             key = start.fingerprint
             for kind in filter(used.get, used):
                 own = significant({name: settings[name] for name in DEPENDS_ON[kind]})
+                # A text whose label is hidden still reaches the language model, unless only labelled ones do.
+                labels = self.slot.labels if recipe.labelled_only or kind == CLASSIFIER else None
                 chains[-1].append(Step(kind, key := digest([own, text, key, labels, self.slot.seed])))
         return chains
 

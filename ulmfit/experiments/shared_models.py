@@ -4,9 +4,11 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from ulmfit import storage
-from ulmfit.experiments.plan import JOINT, Step
+from ulmfit.experiments.plan import CLASSIFIER, JOINT, Step
 from ulmfit.history import History
 from ulmfit.tuning import Tuned
+
+FOLDERS = {JOINT: "multitask-models", CLASSIFIER: "classifiers"}
 
 
 @dataclass(frozen=True)
@@ -16,7 +18,7 @@ class SharedModels:
     out: Path
 
     def _folder(self, step: Step) -> Path:
-        return self.out / ("multitask-models" if step.kind == JOINT else "language-models") / step.key
+        return self.out / FOLDERS.get(step.kind, "language-models") / step.key
 
     def __contains__(self, step: Step) -> bool:
         return all(any(self._folder(step).glob(part)) for part in (storage.MANIFEST, "*.safetensors"))
@@ -28,11 +30,9 @@ class SharedModels:
 
     def __setitem__(self, step: Step, tuned: Tuned) -> None:
         tuning = {name: getattr(tuned, name) for name in ("peak_rates", "drift", "seconds")}
-        details, kind = {"tuning": tuning | {"history": asdict(tuned.history)}}, storage.LANGUAGE_MODEL
-        stored = storage.Stored(
-            JOINT if step.kind == JOINT else kind, [tuned.network], [*tuned.network.classes], details
-        )
-        storage.save(self._folder(step), stored)
+        details = {"tuning": tuning | {"history": asdict(tuned.history)}}
+        kind = step.kind if step.classifies else storage.LANGUAGE_MODEL
+        storage.save(self._folder(step), storage.Stored(kind, [tuned.network], [*tuned.network.classes], details))
 
     def lacking(self, chain: list[Step]) -> list[Step]:
         """The steps after the last one that is here."""

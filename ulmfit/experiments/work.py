@@ -11,7 +11,7 @@ from ulmfit import storage, tuning
 from ulmfit.assembly import assemble, calibrate, held_out_predictions, scores_of
 from ulmfit.baselines import WordModel
 from ulmfit.data.dataset import TextData
-from ulmfit.experiments.plan import DOMAIN, JOINT, LANGUAGE_MODEL, Step
+from ulmfit.experiments.plan import CLASSIFIER, DOMAIN, JOINT, LANGUAGE_MODEL, Step
 from ulmfit.experiments.records import Record, Setup, Slot, outline
 from ulmfit.history import History
 from ulmfit.models.hardware import compute_dtype
@@ -21,7 +21,12 @@ from ulmfit.training import classifiers
 from ulmfit.transfer.nearness import toward_target
 from ulmfit.tuning import Tuned
 
-TUNERS = {DOMAIN: tuning.adapt, LANGUAGE_MODEL: tuning.tune_language_model, JOINT: tuning.tune_classifier}
+TUNERS = {
+    DOMAIN: tuning.adapt,
+    LANGUAGE_MODEL: tuning.tune_language_model,
+    JOINT: tuning.tune_classifier,
+    CLASSIFIER: tuning.tune_classifier,
+}
 
 
 @quiet()
@@ -31,13 +36,24 @@ def step_job(step: Step, data: TextData, start: Tuned, recipe: Recipe, seed: int
 
 @quiet()
 def record_job(
-    data: TextData, whole: TextData, slot: Slot, recipe: Recipe, setup: Setup, measures: dict, starts: list[Tuned]
+    data: TextData,
+    whole: TextData,
+    slot: Slot,
+    recipe: Recipe,
+    setup: Setup,
+    measures: dict,
+    starts: list[Tuned],
+    trained: bool,
 ) -> Record:
-    """`starts` are what the shared steps have made, of the `whole` data that the task's `data` is part of."""
+    """`starts` are what the shared steps have made, of the `whole` data that the task's `data` is part of.
+
+    They are `trained` if they are classifiers already.
+    """
     began = time.monotonic()
-    if recipe.tasks:
+    if trained:
         members = [tuning.for_task(start, whole, data) for start in starts]
     else:
+        data = toward_target(data, recipe, slot.seed)
         *_, members = classifiers(data, starts, recipe, slot.seed)
     seconds = sum(start.seconds for start in starts) + time.monotonic() - began
     model = assemble(data, members, WordModel.fit_to_save(data) if recipe.blend else None, recipe, slot.seed)
@@ -53,7 +69,7 @@ def record_job(
         valid=scores["valid"],
         test=scores.get("test"),
         seconds=round(seconds, 1),
-        train_rows=len(toward_target(data, recipe, slot.seed).training_rows()),
+        train_rows=len(data.training_rows()),
         peak_rates=model.details["peak_rates"],
         drift=members[0].drift,
         versions=storage.versions(),
