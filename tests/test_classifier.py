@@ -134,7 +134,7 @@ def test_a_folder_that_cannot_be_used_says_why(model, tiny):
         "model": "damaged",
         "newer": "newer ulmfit",
         "absent": "no model",
-        tiny: "no classes",
+        tiny: "cannot label texts",
     }.items():
         with pytest.raises(UsageError, match=message):
             Classifier.load(folder)

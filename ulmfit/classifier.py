@@ -85,7 +85,7 @@ class Classifier:
         stored = storage.load(Path(folder).expanduser())
         require(
             stored.kind == storage.CLASSIFIER,
-            f"{folder} is a {stored.kind}, which has no classes. Train from it with --pretrained {folder}.",
+            f"{folder} is a {stored.kind}, which cannot label texts. Train from it with --pretrained {folder}.",
         )
         return cls(stored.members, stored.classes, stored.details, precision, stored.decision, stored.words)
 

@@ -224,6 +224,14 @@ def test_a_run_that_is_stopped_in_its_second_direction_keeps_its_first(compare, 
     assert fits[3:] == ["classifier"] * 3
 
 
+def test_a_kept_direction_is_a_starting_point_and_no_finished_classifier(compare, both, reviews):
+    compare({"both": both}, 1)
+    folder = next(Path("runs/classifiers").iterdir())
+    with pytest.raises(ulmfit.UsageError, match="stage of a comparison, which cannot label texts"):
+        ulmfit.Classifier.load(folder)
+    assert list(ulmfit.classifier_learner(reviews, pretrained=folder).dls.train_ds.classes) == ["neg", "pos"]
+
+
 def test_a_record_holds_no_text_and_no_path(compare, tiny):
     compare("ulmfit", 1)
     (path,) = Path("runs").glob("*.run.json")

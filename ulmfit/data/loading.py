@@ -133,10 +133,11 @@ def _split_notes(frame: pd.DataFrame) -> Iterator[str]:
         rows = zip(frame["row"], frame["label"], strict=True)
         if lone := [f"{name} (row {row})" for row, label in rows for name in names_in(label) if counts[name] == 1]:
             yield f"These labels occur only once, so check them: {some(lone)}."
+    keys = {"training": set(main_keys(train)), "unlabelled": set(main_keys(unlabelled))}
     for split, word in SPLIT_WORDS.items():
         held_out = frame[frame["split"] == split]
-        for others, other_word in ((train, "training"), (unlabelled, "unlabelled")):
-            if shared := int(among(held_out, set(main_keys(others))).sum()):
+        for other_word, others in keys.items():
+            if shared := int(among(held_out, others).sum()):
                 yield (
                     f"Overlap: {shared:,} of the {word} texts are also among the {other_word} texts. The splits are "
                     "kept as given, but those texts stay out of the vocabulary and the language model."

@@ -9,6 +9,8 @@ from ulmfit.history import History
 from ulmfit.tuning import Tuned
 
 FOLDERS = {JOINT: "multitask-models", CLASSIFIER: "classifiers"}
+# Neither is stored as a classifier, since it is not calibrated and does not know its columns.
+KINDS = {JOINT: JOINT, CLASSIFIER: "stage of a comparison"}
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class SharedModels:
     def __setitem__(self, step: Step, tuned: Tuned) -> None:
         tuning = {name: getattr(tuned, name) for name in ("peak_rates", "drift", "seconds")}
         details = {"tuning": tuning | {"history": asdict(tuned.history)}}
-        kind = step.kind if step.classifies else storage.LANGUAGE_MODEL
+        kind = KINDS.get(step.kind, storage.LANGUAGE_MODEL)
         storage.save(self._folder(step), storage.Stored(kind, [tuned.network], [*tuned.network.classes], details))
 
     def lacking(self, chain: list[Step]) -> list[Step]:
