@@ -17,6 +17,13 @@ EXPECTED_SCALES = {1: (1.0,), 2: (0.5, 2.0)}
 TINY = 1e-15
 
 
+def total_loss(logits: np.ndarray, truth: np.ndarray, multi_label: bool) -> float:
+    """The negative log-likelihood of the classes that `truth` marks."""
+    if multi_label:
+        return -special.log_expit(np.where(truth, logits, -logits)).sum()
+    return -special.log_softmax(logits, axis=1)[truth].sum()
+
+
 @dataclass(frozen=True)
 class Decision:
     """`scales` multiply the sources before they are added. For networks alone, the scale is 1 / temperature."""
@@ -60,11 +67,7 @@ class Decision:
 
         def cost(shifts: np.ndarray) -> float:
             logits = replace(self, scales=expected * np.exp(shifts)).logits(evidence)
-            if self.multi_label:
-                likelihood = special.log_expit(np.where(truth, logits, -logits)).sum()
-            else:
-                likelihood = special.log_softmax(logits, axis=1)[truth].sum()
-            return shifts @ shifts / 2 - likelihood
+            return shifts @ shifts / 2 + total_loss(logits, truth, self.multi_label)
 
         shifts = optimize.minimize(cost, np.zeros(len(expected)), bounds=[(-5, 5)] * len(expected)).x
         return replace(self, scales=(expected * np.exp(shifts)).tolist())

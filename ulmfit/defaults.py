@@ -16,6 +16,8 @@ CROP = 144
 KEEP_START = 720  # Half of what is pooled
 FEW_EXAMPLES = 50
 MASKED_BATCH_SIZE = 32
+LSTM_PENALTIES = {"alpha": 2, "beta": 1}  # AR and TAR, as in the paper's scripts
+AS_PRETRAINED = {"dropout": 1, "alpha": 0, "beta": 0}  # A transformer keeps its own dropout, and needs no penalties.
 
 
 @dataclass(frozen=True)
@@ -48,9 +50,9 @@ def for_learner(architecture: Architecture | Transformer, classifying: bool, **g
     """`given`, with what a learner that is built by hand gets for each None."""
     usual: dict[str, float]
     if isinstance(architecture, Transformer):
-        usual = {"dropout": 1, "alpha": 0, "beta": 0, "keep_start": usual_keep_start(architecture.max_len)}
+        usual = {**AS_PRETRAINED, "keep_start": usual_keep_start(architecture.max_len)}
     else:
-        usual = {"dropout": CLASSIFIER_DROPOUT if classifying else LM_DROPOUT, "alpha": 2, "beta": 1, "keep_start": 0}
+        usual = {"dropout": CLASSIFIER_DROPOUT if classifying else LM_DROPOUT, "keep_start": 0, **LSTM_PENALTIES}
     return {name: usual[name] if value is None else value for name, value in given.items()}
 
 
@@ -89,7 +91,7 @@ def _language_model(stage: Stage, amount: Amount, small: bool) -> Stage:
         # A few passes over this much text barely overfit `mini`, and regularising only slows it down.
         stage = _fill(stage, lr=1.5e-2 if stage.discr else 5e-3, dropout=0.15, alpha=0, beta=0)
     lr = 1e-2 if small and stage.discr else 4e-3
-    stage = _fill(stage, lr=lr, batch_size=lm_batch_size(amount.lm_tokens), dropout=LM_DROPOUT, alpha=2, beta=1)
+    stage = _fill(stage, lr=lr, batch_size=lm_batch_size(amount.lm_tokens), dropout=LM_DROPOUT, **LSTM_PENALTIES)
     return _with_epochs(stage, _within(7.5e6 / max(1, amount.lm_tokens), 1, 3), groups=4)
 
 
@@ -102,8 +104,8 @@ def _classifier(stage: Stage, amount: Amount, small: bool) -> Stage:
     spares_body = stage.discr or stage.thawing == "last"
     lr = (1e-2 if spares_body else 1e-3) * (2.5 if small else 1)
     size = min(stage.batch_size or batch_size(amount.rows), amount.rows)
-    stage = _fill(stage, lr=lr, batch_size=size, dropout=dropout, word_dropout=0.2 * dropout, crop=0, alpha=2, beta=1)
-    stage = _fill(stage, keep_start=KEEP_START)
+    stage = _fill(stage, lr=lr, batch_size=size, dropout=dropout, word_dropout=0.2 * dropout, crop=0)
+    stage = _fill(stage, keep_start=KEEP_START, **LSTM_PENALTIES)
     least = 4 if amount.rows < 100_000 else 2
     most = _within(200 / (amount.rows // size), 12, 50)
     return _with_epochs(stage, _within(3.5e6 / amount.classifier_tokens, least, most), groups=5)
@@ -133,7 +135,7 @@ def _transformer(stage: Stage, architecture: Transformer, epochs: int, rate: flo
     # The whole encoder is training by the middle of the fit.
     thaws = {"seq": 4, "chain-thaw": groups}.get(stage.thawing, groups - 1)
     every = round((stage.epochs or epochs) / 2 / thaws, 3)
-    return _with_epochs(_fill(stage, lr=lr, dropout=1, alpha=0, beta=0, every=every), epochs, groups)
+    return _with_epochs(_fill(stage, lr=lr, every=every, **AS_PRETRAINED), epochs, groups)
 
 
 def _with_epochs(stage: Stage, epochs: int, groups: int) -> Stage:

@@ -1,9 +1,12 @@
 """A task's rows as the loaders of each kind of learner."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import torch
+from fastai.data.core import DataLoaders
 from fastai.torch_core import default_device
 
 from ulmfit import defaults
@@ -64,6 +67,13 @@ def labelled_loaders(data: TextData, vocabulary: Vocabulary | Subwords, batch_si
         layout=data.layout,
         device=default_device(),
     )
+
+
+def plain_loaders(train: Any, valid: Any, device: torch.device | None = None) -> DataLoaders:
+    """From any two sized iterables of batches."""
+    dls = DataLoaders(train, valid)
+    dls._device = device or default_device()  # The public setter expects fastai's own loaders.
+    return dls
 
 
 def word_counts(texts: EncodedTexts) -> np.ndarray:

@@ -13,9 +13,8 @@ from typing import Any
 import torch
 from fastai.callback.progress import ProgressCallback
 from fastai.callback.training import GradientClip
-from fastai.data.core import DataLoaders
 from fastai.text.learner import LMLearner
-from fastai.torch_core import default_device, no_random
+from fastai.torch_core import no_random
 from torch import Tensor
 
 from ulmfit import defaults, storage
@@ -30,6 +29,7 @@ from ulmfit.data.sources import corpus_sources
 from ulmfit.data.streams import VALID_BATCH_SIZE, StreamBatches
 from ulmfit.distributed import joined, this_team
 from ulmfit.errors import require
+from ulmfit.loaders import plain_loaders
 from ulmfit.metrics import Perplexity
 from ulmfit.models.architecture import Dropouts, size_of
 from ulmfit.models.hardware import check_precision, reuse_freed_memory
@@ -143,8 +143,7 @@ class Repeated:
 def stream_learner(model: LanguageModel, train: Repeated | None, valid: Any, lr: float = 0) -> LMLearner:
     """A silent learner over streams of ids, whose metric is the perplexity."""
     reuse_freed_memory()
-    dls = DataLoaders(train, StreamBatches(valid, VALID_BATCH_SIZE, model.encoder.architecture.bptt))
-    dls._device = default_device()  # The public setter expects fastai's own loaders.
+    dls = plain_loaders(train, StreamBatches(valid, VALID_BATCH_SIZE, model.encoder.architecture.bptt))
     optimizer = partial(FusedAdam, mom=0.9, eps=1e-8, wd=0.05)
     learn = LMLearner(dls, model, 0, 0, loss_func=NextWordLoss(), opt_func=optimizer, lr=lr, metrics=Perplexity())
     learn.logger = lambda scores: None

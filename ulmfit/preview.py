@@ -8,7 +8,6 @@ import torch
 from fastai.callback.core import Callback
 from fastai.callback.progress import ProgressCallback
 from fastai.callback.schedule import ParamScheduler
-from fastai.data.core import DataLoaders
 from fastai.learner import Learner
 from fastai.optimizer import SGD
 from fastcore.foundation import L
@@ -20,6 +19,7 @@ from ulmfit.callbacks.base import Steering
 from ulmfit.callbacks.thawing import ChainThaw
 from ulmfit.callbacks.watching import RecordHistory
 from ulmfit.history import History
+from ulmfit.loaders import plain_loaders
 from ulmfit.recipes import Recipe, Stage
 from ulmfit.stages import fit_stage, stage_for
 
@@ -58,8 +58,7 @@ def rehearse(
     groups = groups if isinstance(groups[0], list | L) else [groups]
     model = StandIn([any(param.requires_grad for param in group) for group in groups])
     batch = (torch.zeros(1), torch.zeros(1))
-    dls = DataLoaders([batch] * len(learn.dls.train), [batch])
-    dls._device = torch.device("cpu")  # The public setter expects fastai's own loaders.
+    dls = plain_loaders([batch] * len(learn.dls.train), [batch], torch.device("cpu"))
     names = vars(learn).get("groups") or [f"group {number}" for number in range(1, len(groups) + 1)]
     stand_in = Learner(dls, model, lambda total, _: total, SGD, splitter=StandIn.groups)
     stand_in.history, stand_in.stage = History(), getattr(learn, "stage", "training")

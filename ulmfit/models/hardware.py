@@ -24,6 +24,11 @@ def compute_dtype(precision: str, device: torch.device) -> torch.dtype:
     return PRECISIONS[precision]
 
 
+def autocast(precision: str, device: torch.device) -> torch.autocast:
+    """For another library's model, which does not choose its own formats."""
+    return torch.autocast(device.type, torch.bfloat16, enabled=compute_dtype(precision, device) == torch.bfloat16)
+
+
 def has_fast_bf16(device: torch.device) -> bool:
     """Whether the hardware multiplies bf16 itself. Emulated bf16 is several times slower than fp32."""
     if device.type == "cuda":

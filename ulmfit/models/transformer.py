@@ -14,7 +14,7 @@ from torch.utils.checkpoint import checkpoint
 from ulmfit.data.subwords import Subwords
 from ulmfit.errors import import_extra, require
 from ulmfit.models.architecture import Transformer
-from ulmfit.models.hardware import check_precision, compute_dtype
+from ulmfit.models.hardware import autocast, check_precision
 from ulmfit.models.reading import both_ends, save_with_vocabulary
 
 # A larger batch is run in parts, and each part again in the backward pass, so that memory stays at that of one part.
@@ -100,8 +100,8 @@ class TransformerEncoder(nn.Module):
         return torch.cat(list(map(read, ids.split(rows), padding.split(rows)))), padding
 
     def read(self, ids: Tensor, padding: Tensor) -> Tensor:
-        width, low = int((~padding).sum(1).max()), compute_dtype(self.precision, ids.device) == torch.bfloat16
-        with torch.autocast(ids.device.type, torch.bfloat16, enabled=low):
+        width = int((~padding).sum(1).max())
+        with autocast(self.precision, ids.device):
             states = self.base(input_ids=ids[:, :width], attention_mask=~padding[:, :width]).last_hidden_state
         return F.pad(states.float(), (0, 0, 0, ids.size(1) - width))
 
@@ -124,8 +124,7 @@ class WordHead(nn.Module):
         self.words, self.precision = whole, precision
 
     def forward(self, states: Tensor) -> Tensor:
-        low = compute_dtype(self.precision, states.device) == torch.bfloat16
-        with torch.autocast(states.device.type, torch.bfloat16, enabled=low):
+        with autocast(self.precision, states.device):
             return self.words(inputs_embeds=states[None]).logits[0].float()
 
 

@@ -102,9 +102,8 @@ def word_distances(a: Counter[str], b: Counter[str]) -> dict[str, float]:
     top = min(TOP_WORDS, *map(len, ranked))
     words = sorted(a.keys() | b.keys())
     p, q = (np.array([counts[word] for word in words], float) for counts in (a, b))
-    smooth_p, smooth_q = (
-        (counts + 0.5) / (counts + 0.5).sum() for counts in (p, q)
-    )  # Or an unseen word makes it infinite
+    # Without smoothing, one unseen word would make KL infinite.
+    smooth_p, smooth_q = ((counts + 0.5) / (counts + 0.5).sum() for counts in (p, q))
     return {
         "overlap": len(set(ranked[0][:top]) & set(ranked[1][:top])) / top,
         "js": float(np.nan_to_num(spatial.distance.jensenshannon(p, q, base=2)) ** 2),

@@ -4,13 +4,13 @@ import warnings
 
 import numpy as np
 import torch
-from scipy import special
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
 from ulmfit.data.dataset import TextData
 from ulmfit.data.labels import indicators
+from ulmfit.decision import total_loss
 from ulmfit.embedding import embed
 from ulmfit.losses import class_weights
 from ulmfit.models.inference import for_prediction
@@ -37,10 +37,7 @@ def fit_head(data: TextData, network: Network, recipe: Recipe) -> Network:
     weights = weights if data.weights is None else weights * data.weights[train.index]
 
     def valid_loss(head: tuple[np.ndarray, ...]) -> float:
-        scores = unseen @ head[0].T + head[1]
-        if data.multi_label:
-            return -special.log_expit(np.where(valid_truth, scores, -scores)).sum()
-        return -special.log_softmax(scores, axis=1)[valid_truth].sum()
+        return total_loss(unseen @ head[0].T + head[1], valid_truth, data.multi_label)
 
     fit = _each_class if data.multi_label else _softmax
     matrix, bias = min((fit(seen, truth, weights / weights.mean(), strength) for strength in STRENGTHS), key=valid_loss)

@@ -7,10 +7,8 @@ from typing import NamedTuple
 
 import torch
 from fastai.callback.rnn import RNNCallback
-from fastai.data.core import DataLoaders
 from fastai.learner import Learner, Metric
 from fastai.losses import BaseLoss
-from fastai.torch_core import default_device
 from torch import Tensor, nn
 
 from ulmfit.callbacks.base import TrainingCallback
@@ -18,7 +16,7 @@ from ulmfit.callbacks.regularizer import penalty
 from ulmfit.data.combining import JointData
 from ulmfit.history import History
 from ulmfit.learners import ClassifierLearner
-from ulmfit.loaders import labelled_loaders
+from ulmfit.loaders import labelled_loaders, plain_loaders
 from ulmfit.losses import classifier_loss
 from ulmfit.metrics import accuracy
 from ulmfit.models.network import CLASSIFIER_HEAD, ENCODER, HEAD, Network
@@ -115,10 +113,9 @@ def joint_learner(data: JointData, network: Network, recipe: Recipe) -> Classifi
     ]
     train, valid = [each.train for each in loaders], [each.valid for each in loaders]
     counts = batches_each(list(map(len, train)), recipe.sampling or "natural", recipe.temperature or 1)
-    dls = DataLoaders(
+    dls = plain_loaders(
         TaskMixer(train, counts, recipe.batching or "mixed"), TaskMixer(valid, list(map(len, valid)), "sequential")
     )
-    dls._device = default_device()  # The public setter expects fastai's own loaders.
 
     dropout, sizes = stage.dropout or 0, [len(task.classes) for task in data.tasks]
     body = network.new_body(dropout, stage.word_dropout, recipe.precision)
