@@ -26,3 +26,13 @@ def test_a_lab_runs_with_small_settings_and_draws_what_it_was_committed_with(pat
     settings.source += SMALL
     NotebookClient(lab, timeout=300).execute()
     assert pictures() == committed > 0
+
+
+def test_notes_and_bars_are_not_shown_as_errors():
+    cell = nbformat.v4.new_code_cell(
+        "from ulmfit.progress import bar, note\nnote('Read it.'); bar(desc='Busy').close()"
+    )
+    NotebookClient(nbformat.v4.new_notebook(cells=[cell]), coalesce_streams=False).execute()
+    assert {output.name for output in cell.outputs} == {"stdout"}
+    assert "Read it." in cell.outputs[0].text
+    assert any("Busy" in output.text for output in cell.outputs)

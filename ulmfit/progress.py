@@ -1,21 +1,30 @@
-"""Notes and progress bars. Both go to standard error, which leaves standard output to results."""
+"""Notes and progress bars. Outside a notebook they go to standard error, which leaves standard output to results."""
 
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, TextIO
 
 from tqdm import tqdm
 
 QUIET = ContextVar("quiet", default=False)
 
 
+def in_notebook() -> bool:
+    return type(sys.stderr).__module__.startswith("ipykernel")
+
+
+def stream() -> TextIO:
+    """A notebook paints standard error red, as if something had gone wrong, and pipes its output nowhere."""
+    return sys.stdout if in_notebook() else sys.stderr
+
+
 def note(message: str) -> None:
     """Tell the user something without breaking a bar that is on screen."""
     if not QUIET.get():
-        tqdm.write(message, file=sys.stderr)
+        tqdm.write(message, file=stream())
 
 
 @contextmanager
@@ -42,7 +51,7 @@ def some(items: Iterable[object], most: int = 10) -> str:
 
 def bar(**options: Any) -> tqdm:
     """A bar that clears itself when done. A log file, which cannot be cleared, gets an update a minute."""
-    on_screen = sys.stderr.isatty() or "ipykernel" in sys.modules
+    on_screen = sys.stderr.isatty() or in_notebook()
     pace = {"mininterval": 0.2} if on_screen else {"delay": 60, "mininterval": 60, "maxinterval": 60}
     columns, rows = shutil.get_terminal_size()  # tqdm hides its bar on a terminal that reports no size.
-    return tqdm(leave=False, ncols=columns - 1, nrows=rows, **pace, **options)
+    return tqdm(file=stream(), leave=False, ncols=columns - 1, nrows=rows, **pace, **options)
