@@ -28,3 +28,10 @@ def test_the_results_page_has_each_rows_errors_and_gaps(name):
             if row.verdict != "reference":
                 cells.append(f"| {row.gap:+.2f} ({row.low:+.2f} to {row.high:+.2f}), {row.verdict} |")
             assert any(all(cell in line for cell in cells) for line in PAGE.splitlines()), cells
+
+
+def test_the_results_page_has_figure_3s_errors():
+    errors = ulmfit.Comparison.bundled("figure3").runs().pivot_table("error", "train_rows", "recipe", sort=False)
+    assert errors.shape == (5, 3)
+    for labels, *row in errors.itertuples():
+        assert f"| {labels:,} | {' | '.join(f'{error:.1f}' for error in row)} |" in PAGE
