@@ -48,7 +48,7 @@ _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = sorted(_HOMES)
 
 # Importing fastai sets this off, and a user can do nothing about it.
-warnings.filterwarnings("ignore", "`torch.jit.script` is deprecated")
+warnings.filterwarnings("ignore", "`torch.jit.script` is (deprecated|not supported)")
 # In a notebook, importing `transformers` sets this off, about a progress bar that is never shown.
 warnings.filterwarnings("ignore", "IProgress not found")
 
