@@ -35,7 +35,9 @@ class TokenFile:
     def __getitem__(self, span: slice) -> np.ndarray:
         start, stop, _ = span.indices(self.length)
         first = self.length - stop if self.backward else start
-        ids = np.fromfile(self.path, np.int32, count=stop - start, offset=4 * first)
+        with open(self.path, "rb", buffering=0) as file:  # `np.fromfile` takes three times as long over a short row.
+            file.seek(4 * first)
+            ids = np.frombuffer(file.read(4 * (stop - start)), np.int32)
         return ids[::-1] if self.backward else ids
 
 

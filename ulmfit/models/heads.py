@@ -23,7 +23,7 @@ def mean_pool(states: Tensor, padding: Tensor) -> Tensor:
 def concat_pool(states: Tensor, padding: Tensor) -> Tensor:
     """[last state, maximum over time, mean over time] (Howard and Ruder 2018, eq. 4)."""
     lengths, real = _lengths_and_mask(states, padding)
-    last = states[torch.arange(len(states)), lengths - 1]
+    last = states[torch.arange(len(states), device=states.device), lengths - 1]
     return torch.cat([last, masked_max(states, real), _mean(states, lengths, real)], dim=1)
 
 
