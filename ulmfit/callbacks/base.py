@@ -19,6 +19,8 @@ class TrainingCallback(Callback):
     run_valid = False
 
     def __call__(self, event_name: str) -> Any:
+        if event_name != "after_fit" and not hasattr(type(self), event_name):
+            return None  # fastai would search the learner and the model for it too, which a GPU has to wait for.
         try:
             return super().__call__(event_name)
         except UsageError as error:
