@@ -10,9 +10,10 @@ from ulmfit.kernels import onednn
 from ulmfit.models.hardware import compute_dtype
 
 
-def matrix_product_peak(width: int = 2048) -> float:
+def matrix_product_peak() -> float:
     """Operations a second, in the best of several large products, in the number format that ulmfit chooses here."""
     device = default_device()
+    width = 2048 if device.type == "cpu" else 8192
     matrix = torch.randn(width, width).to(device, compute_dtype("auto", device))
     product = onednn.linear if onednn.handles(matrix) else torch.nn.functional.linear
     times = []
