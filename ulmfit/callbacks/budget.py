@@ -46,6 +46,8 @@ class SpendBudget(TrainingCallback):
 
     def before_batch(self) -> None:
         self.learn.opt.set_hyper("lr", self.learn.lr * trapezoid(self.used))
+        # A checkpoint holds only the CPU's generator, so a GPU's follows from that and the step.
+        torch.cuda.manual_seed(hash((torch.initial_seed(), self.spent.steps)))
 
     def after_batch(self) -> None:
         spent, now = self.spent, time.monotonic()
