@@ -31,7 +31,10 @@ def test_the_results_page_has_each_rows_errors_and_gaps(name):
 
 
 def test_the_results_page_has_figure_3s_errors():
-    errors = ulmfit.Comparison.bundled("figure3").runs().pivot_table("error", "train_rows", "recipe", sort=False)
-    assert errors.shape == (5, 3)
-    for labels, *row in errors.itertuples():
-        assert f"| {labels:,} | {' | '.join(f'{error:.1f}' for error in row)} |" in PAGE
+    def cell(errors):
+        return f"{errors.mean():.1f} ({', '.join(f'{error:.1f}' for error in errors)})"
+
+    cells = ulmfit.Comparison.bundled("figure3").runs().pivot_table("error", "train_rows", "recipe", cell, sort=False)
+    assert cells.shape == (5, 3)
+    for labels, *row in cells.itertuples():
+        assert f"| {labels:,} | {' | '.join(row)} |" in PAGE
