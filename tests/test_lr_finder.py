@@ -25,7 +25,7 @@ class Watch(Callback):
         self.seen_rates, self.seen_groups = [], []
 
     def before_batch(self):
-        self.seen_rates.append([hypers["lr"] for hypers in self.learn.opt.hypers])
+        self.seen_rates.append([group["lr"] for group in self.learn.opt.param_groups])
         self.seen_groups.append([params[0].requires_grad for params in self.learn.opt.param_lists])
 
 

@@ -31,14 +31,14 @@ class FusedAdam(Optimizer):
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:
-        for group, hypers in zip(self.param_lists, self.hypers, strict=True):
-            live = [param for param in group if param.requires_grad and param.grad is not None]
+        for group in self.param_groups:
+            live = [param for param in group["params"] if param.requires_grad and param.grad is not None]
             for decays in (True, False):
                 params = [param for param in live if self.state[param].get("do_wd", True) == decays]
                 if params:
-                    self._update(params, hypers, hypers["wd"] if decays else 0)
+                    self._update(params, group, group["wd"] if decays else 0)
 
-    def _update(self, params: list[Tensor], hypers: dict[str, float], decay: float) -> None:
+    def _update(self, params: list[Tensor], hypers: dict[str, Any], decay: float) -> None:
         states = [self.state[param] for param in params]
         for param, state in zip(params, states, strict=True):
             if "step" not in state:

@@ -54,7 +54,7 @@ def rehearse(
     learn: Learner, epochs: int, lr: float, cbs: Callback | Iterable[Callback], recipe: str | Stage | Recipe | None
 ) -> History:
     """Run the real callbacks over as many steps and groups as `learn` has, on a model that costs nothing."""
-    groups = learn.opt.param_lists if learn.opt else learn.splitter(learn.model)
+    groups = [group["params"] for group in learn.opt.param_groups] if learn.opt else learn.splitter(learn.model)
     groups = groups if isinstance(groups[0], list | L) else [groups]
     model = StandIn([any(param.requires_grad for param in group) for group in groups])
     batch = (torch.zeros(1), torch.zeros(1))

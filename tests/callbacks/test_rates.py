@@ -2,6 +2,7 @@ from itertools import permutations
 
 import numpy as np
 import pytest
+import torch
 
 from ulmfit import (
     ChainThaw,
@@ -27,7 +28,14 @@ def test_callbacks_multiply_in_any_order_and_put_the_rates_back(learn):
     for callbacks in permutations([DiscriminativeLR(), SlantedTriangularLR(), GradualUnfreeze()]):
         learn.fit(2, 0.01, cbs=list(callbacks))
         np.testing.assert_allclose(rates(learn, 18), expected)
-        assert [hypers["lr"] for hypers in learn.opt.hypers] == [0.01] * 5
+        assert [group["lr"] for group in learn.opt.param_groups] == [0.01] * 5
+
+
+def test_a_torch_optimizer_is_steered_as_fastais_are(learn):
+    learn.opt_func, learn.opt = torch.optim.AdamW, None
+    learn.fit(1, 0.01, cbs=[DiscriminativeLR(), GradualUnfreeze()])
+    np.testing.assert_allclose(rates(learn, 9), np.tile(0.01 * LADDER, (9, 1)))
+    assert set(learn.opt.state) == set(learn.opt.param_groups[-1]["params"])
 
 
 @pytest.mark.parametrize(

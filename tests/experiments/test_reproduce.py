@@ -45,7 +45,7 @@ def test_what_a_recipe_has_no_field_for_is_the_papers_too(reviews, tiny):
     for build, clip in ((builders.build_language_model, 0.3), (builders.build_classifier, 25)):
         learn = build(data, start, recipe)
         learn.create_opt()
-        assert [learn.opt.hypers[0][name] for name in ("mom", "sqr_mom", "eps")] == [0.7, 0.99, 1e-5]
+        assert [learn.opt.param_groups[0][name] for name in ("mom", "sqr_mom", "eps")] == [0.7, 0.99, 1e-5]
         assert learn.gradient_clip.max_norm == clip
     assert Dropouts() == Dropouts(embed_p=0.05, input_p=0.4, weight_p=0.5, hidden_p=0.3, output_p=0.4)
     shapes = {name: stages.SCHEDULES[name]().shape for name in stages.SCHEDULES}

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from fastai.callback.core import Callback
+from fastai.optimizer import set_hyper
 
 from ulmfit.errors import UsageError, require
 from ulmfit.history import Epoch
@@ -41,7 +42,7 @@ class TrainingCallback(Callback):
 
     @property
     def rates(self) -> np.ndarray:
-        return np.array([hypers["lr"] for hypers in self.learn.opt.hypers], dtype=float)
+        return np.array([group["lr"] for group in self.learn.opt.param_groups], dtype=float)
 
     @property
     def sweeping(self) -> bool:
@@ -98,9 +99,9 @@ class Steering(TrainingCallback):
             rates = self.unscaled = self.rates
             for callback in self.team:
                 rates = rates * callback.scale()
-            self.learn.opt.set_hyper("lr", rates.tolist())
+            set_hyper(self.learn.opt, "lr", rates.tolist())
 
     def after_batch(self) -> None:
         if self.unscaled is not None:
-            self.learn.opt.set_hyper("lr", self.unscaled.tolist())
+            set_hyper(self.learn.opt, "lr", self.unscaled.tolist())
             self.unscaled = None

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import torch
+from fastai.optimizer import get_hypers, set_hyper
 
 from ulmfit.atomic import replacing
 from ulmfit.callbacks.base import TrainingCallback
@@ -45,7 +46,7 @@ class SpendBudget(TrainingCallback):
         self.meter = bar(total=1, initial=self.used, desc="Pretraining", bar_format=layout)
 
     def before_batch(self) -> None:
-        self.learn.opt.set_hyper("lr", self.learn.lr * trapezoid(self.used))
+        set_hyper(self.learn.opt, "lr", self.learn.lr * trapezoid(self.used))
         # A checkpoint holds only the CPU's generator, so a GPU's follows from that and the step.
         torch.cuda.manual_seed(hash((torch.initial_seed(), self.spent.steps)))
 
@@ -91,5 +92,5 @@ class SpendBudget(TrainingCallback):
             tuple(part[:, self.team.rows(part.size(1))].to(model.encoder.dtype) for part in layer)
             for layer in state["hidden"]
         ]
-        optimizer.load_state_dict({"state": state["optimizer"], "hypers": optimizer.hypers})
+        optimizer.load_state_dict({"state": state["optimizer"], "hypers": get_hypers(optimizer)})
         torch.set_rng_state(state["random"].cpu())

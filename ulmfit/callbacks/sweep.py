@@ -6,6 +6,7 @@ from itertools import chain, islice, repeat
 
 import numpy as np
 from fastai.callback.core import CancelFitException, CancelValidException
+from fastai.optimizer import set_hyper
 
 from ulmfit.callbacks.base import TrainingCallback
 from ulmfit.progress import bar
@@ -48,7 +49,7 @@ class RaiseRate(TrainingCallback):
         self.learn.dl = Stretch(self.batches, len(self.sweep) // self.learn.n_epoch)
 
     def before_batch(self) -> None:
-        self.learn.opt.set_hyper("lr", float(self.sweep[len(self.losses)]))
+        set_hyper(self.learn.opt, "lr", float(self.sweep[len(self.losses)]))
 
     def after_batch(self) -> None:
         loss = float(self.learn.smooth_loss)

@@ -4,6 +4,7 @@ from collections.abc import Container, Iterable
 
 from fastai.callback.core import CancelFitException
 from fastai.learner import Learner
+from fastai.optimizer import clear_opt
 from fastai.torch_core import norm_types
 
 from ulmfit.callbacks.base import Steering
@@ -14,8 +15,8 @@ from ulmfit.thawing import Phase, chain, gradual_phase, sequential_phase
 
 def train_only(learn: Learner, trainable: Container[int]) -> None:
     """Let these groups learn, and hold every number in the others still. Frozen groups keep their dropout."""
-    for number, group in enumerate(learn.opt.param_lists):
-        for param in group:
+    for number, group in enumerate(learn.opt.param_groups):
+        for param in group["params"]:
             param.requires_grad_(number in trainable)
             if number not in trainable:
                 param.grad = None  # fastai's optimizers decay whatever has a gradient, even one of zeros.
@@ -43,7 +44,7 @@ class Thawing(Steering):
 
     @property
     def groups(self) -> int:
-        return len(self.learn.opt.param_lists)
+        return len(self.learn.opt.param_groups)
 
     def before_train(self) -> None:
         super().before_train()
@@ -127,7 +128,7 @@ class ChainThaw(Thawing):
         stop = self.steps if phases_left == 1 else step + max(1, round(epochs * per_epoch))
         stop = min(stop, self.steps - phases_left + 1)  # However the lengths round, every phase gets a step.
         self.link, self.current = link, Phase(self.links[link], step, stop)
-        self.learn.opt.clear_state()
+        clear_opt(self.learn.opt)
 
     def phase(self) -> Phase:
         return self.current

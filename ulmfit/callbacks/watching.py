@@ -25,8 +25,8 @@ class RecordHistory(TrainingCallback):
         if self.sweeping:
             return
         rates = dict(zip(self.groups, self.rates.tolist(), strict=True))
-        groups = zip(self.groups, self.learn.opt.param_lists, strict=True)
-        frozen = tuple(name for name, params in groups if not any(param.requires_grad for param in params))
+        groups = zip(self.groups, self.learn.opt.param_groups, strict=True)
+        frozen = tuple(name for name, group in groups if not any(param.requires_grad for param in group["params"]))
         self.learn.history.steps.append(Step(self.learn.stage, self.learn.epoch, self.learn.loss.item(), rates, frozen))
         self.unfinished = True
 

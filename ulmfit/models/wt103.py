@@ -3,12 +3,10 @@
 import io
 import pickle
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
-import numpy as np
 import torch
 from fastai.data.external import URLs
-from fastcore.foundation import L
 
 from ulmfit.data.download import Archive, member_ending, members
 from ulmfit.data.tokenizer import SPECIAL_TOKENS
@@ -20,24 +18,32 @@ from ulmfit.models.network import DECODER_BIAS, EMBEDDING, LSTMNetwork, stored_o
 FORWARD = Archive(URLs.WT103_FWD, 105067061, "7d1114cd9684bf9d1ca3c9f6a54da6f9")
 BACKWARD = Archive(URLs.WT103_BWD, 105205312, "20b06f5830fd5a891d21044c28d3097f")
 
-# A checkpoint may include an optimizer, whose settings are fastai lists and NumPy numbers.
-NUMPY_SCALAR = np.float64().__reduce__()[0]
-PLAIN_DATA: list[Any] = [
-    L,
-    np.dtype,
-    np.dtypes.Float64DType,
-    NUMPY_SCALAR,
-    (NUMPY_SCALAR, "numpy.core.multiarray.scalar"),
-]
+# What words and tensors are built from. A checkpoint may include an optimizer, whose settings are NumPy numbers.
+PLAIN_DATA = {
+    ("collections", "OrderedDict"),
+    ("fastcore.foundation", "L"),
+    ("numpy", "dtype"),
+    ("numpy.core.multiarray", "scalar"),
+    ("numpy._core.multiarray", "scalar"),
+    ("torch._utils", "_rebuild_parameter"),
+    ("torch._utils", "_rebuild_tensor_v2"),
+    ("_codecs", "encode"),  # Bytes, in old pickles
+}
 
 
-class WordsUnpickler(pickle.Unpickler):
-    """Reads a list of strings. Whatever else a pickle can do, it does through `find_class`."""
+class PlainPickle:
+    """Stands in for the module `pickle`. torch's own `weights_only` refuses a checkpoint as old as these."""
 
-    def find_class(self, module: str, name: str) -> type:
-        if (module, name) != (L.__module__, L.__name__):
-            raise pickle.UnpicklingError(f"{module}.{name} is not plain data")
-        return L
+    class Unpickler(pickle.Unpickler):
+        def find_class(self, module: str, name: str) -> Any:
+            """Whatever a pickle can run, it gets from here."""
+            if (module, name) not in PLAIN_DATA:
+                raise pickle.UnpicklingError(f"{module}.{name} is not plain data")
+            return super().find_class(module, name)
+
+    @classmethod
+    def load(cls, file: IO[bytes], **options: Any) -> Any:
+        return cls.Unpickler(file, **options).load()
 
 
 def load_wt103(backward: bool) -> LSTMNetwork:
@@ -58,9 +64,8 @@ def _read(archive: Path) -> tuple[tuple[str, ...], dict[str, torch.Tensor]]:
     files = dict(members(archive))
     vocabulary, checkpoint = (io.BytesIO(member_ending(files, ending, archive)) for ending in (".pkl", ".pth"))
     try:
-        words = WordsUnpickler(vocabulary).load()
-        with torch.serialization.safe_globals(PLAIN_DATA):
-            weights = torch.load(checkpoint, map_location="cpu", weights_only=True)
+        words = PlainPickle.load(vocabulary)
+        weights = torch.load(checkpoint, map_location="cpu", pickle_module=PlainPickle, weights_only=False)
     except (pickle.UnpicklingError, EOFError, RuntimeError) as error:
         raise UsageError(f"{archive} holds something other than words and weights. Delete it or replace it.") from error
     return tuple(words), {name: tensor.float() for name, tensor in stored_once(weights.get("model", weights)).items()}
