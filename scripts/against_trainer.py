@@ -17,7 +17,9 @@ from ulmfit.markup import markdown
 
 
 def ours(data: ulmfit.TextData, encoder: str, seed: int) -> float:
-    return ulmfit.train(data, pretrained=f"hf:{encoder}", seed=seed).report.test.accuracy
+    report = ulmfit.train(data, pretrained=f"hf:{encoder}", seed=seed).report
+    assert report and report.test
+    return report.test.accuracy
 
 
 def trainer(data: ulmfit.TextData, encoder: str, seed: int) -> float:

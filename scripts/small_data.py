@@ -28,6 +28,7 @@ def main(sources: list[Path], seed: int = 0) -> None:
     for source in sources:
         data = with_test_rows(source)
         model = ulmfit.train(data, seed=seed)
+        assert model.report
         # This makes the model that --blend gives, without training the same network again.
         model.words = WordModel.fit_to_save(data)
         calibrate(model, data)

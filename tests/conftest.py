@@ -8,6 +8,7 @@ import torch
 from fastai.torch_core import set_seed
 from hypothesis import settings
 from loopback import Server
+lazy import tiny_transformers
 
 import ulmfit
 from ulmfit import storage
@@ -97,6 +98,4 @@ def server(monkeypatch):
 @pytest.fixture(scope="session")
 def bert(tmp_path_factory):
     """The folder of a very small, untrained BERT."""
-    import tiny_transformers
-
     return tiny_transformers.save(tmp_path_factory.mktemp("models") / "bert", [*FILLER, *CUES["neg"], *CUES["pos"]])

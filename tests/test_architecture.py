@@ -15,12 +15,8 @@ def name_of(path):
 
 
 def imports(path):
-    """The package's own modules that a file imports, but for those that only name a type."""
-    tree = ast.parse(path.read_text(encoding="utf-8"))
-    tree.body = [
-        node for node in tree.body if not (isinstance(node, ast.If) and "TYPE_CHECKING" in ast.dump(node.test))
-    ]
-    for node in ast.walk(tree):
+    """The package's own modules that a file imports, lazily or not."""
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
         if isinstance(node, ast.ImportFrom) and node.module.partition(".")[0] == "ulmfit":
             for alias in node.names:
                 whole = f"{node.module}.{alias.name}".removeprefix("ulmfit.")
@@ -28,7 +24,7 @@ def imports(path):
 
 
 MODULES = {name_of(path): path for path in PACKAGE.rglob("*.py")}
-GRAPH = {name: set(imports(path)) for name, path in MODULES.items()}
+GRAPH = {name: set(imports(path)) for name, path in MODULES.items()} | {"__init__": set()}  # It only lists the names.
 
 
 def test_imports_point_down_the_documented_layers():
@@ -43,8 +39,10 @@ def test_imports_point_down_the_documented_layers():
 
 
 def test_no_module_imports_itself_through_others():
-    # A comparison hands itself to `report` only when it is saved.
-    graph = GRAPH | {"experiments.comparison": GRAPH["experiments.comparison"] - {"experiments.report"}}
+    # A comparison hands itself to `report` only when it is saved, and the other two only name the classifier's type.
+    allowed = {"experiments.comparison": "experiments.report", "evaluation": "classifier"}
+    allowed["predictions.labelled"] = "classifier"
+    graph = {name: used - {allowed.get(name)} for name, used in GRAPH.items()}
     assert len(list(TopologicalSorter(graph).static_order())) == len(MODULES)
 
 

@@ -22,7 +22,7 @@ def test_a_preview_is_the_fit_that_follows_it(learn, callbacks):
     weights = [param.clone() for param in learn.model.parameters()]
     preview = rehearse(learn, 6, 0.01, callbacks, None)
     assert not learn.history.steps
-    assert all(map(torch.equal, learn.model.parameters(), weights))
+    assert all(map(torch.equal, learn.model.parameters(), weights, strict=True))
     learn.fit(6, 0.01, cbs=callbacks)
     assert plan(preview) == plan(learn.history)
 

@@ -16,7 +16,9 @@ def test_the_figures_for_several_labels_are_scikit_learns():
     assert scores.accuracy == metrics.accuracy_score(truth, predicted)
     assert scores.micro_f1 == pytest.approx(metrics.f1_score(truth, predicted, average="micro"))
     assert scores.macro_f1 == pytest.approx(metrics.f1_score(truth, predicted, average="macro"))
-    np.testing.assert_allclose(scores.per_class.T, metrics.precision_recall_fscore_support(truth, predicted))
+    np.testing.assert_allclose(
+        scores.per_class.T, metrics.precision_recall_fscore_support(truth, predicted, average=None)
+    )
     assert [label.get_text() for label in scores.plot().axes[0].get_xticklabels()] == list(scores.confusion)
 
 

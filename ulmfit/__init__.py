@@ -4,62 +4,94 @@ Names are imported on first use, so that reading data or asking for help never w
 """
 
 import warnings
-from importlib import import_module
-from typing import Any
+
+lazy import ulmfit.sklearn as sklearn  # noqa: F401
+lazy from ulmfit.blanks import fill_mask
+lazy from ulmfit.callbacks.best import KeepBest
+lazy from ulmfit.callbacks.drift import TrackDrift
+lazy from ulmfit.callbacks.forcing import ScheduledSampling, TrackFreeRun
+lazy from ulmfit.callbacks.rates import CosineLR, CyclicalLR, DiscriminativeLR, ScheduleLR, SlantedTriangularLR
+lazy from ulmfit.callbacks.thawing import ChainThaw, GradualUnfreeze, SequentialUnfreeze, Thawing, TrainOnly
+lazy from ulmfit.checkup import check
+lazy from ulmfit.classifier import Classifier
+lazy from ulmfit.data.combining import combine
+lazy from ulmfit.data.dataset import TextData
+lazy from ulmfit.data.loading import load
+lazy from ulmfit.data.tokenizer import Tokenizer
+lazy from ulmfit.embedding import embed
+lazy from ulmfit.errors import DivergedError, UsageError
+lazy from ulmfit.experiments.compare import compare
+lazy from ulmfit.experiments.comparison import Comparison
+lazy from ulmfit.experiments.reproduce import reproduce, reproduce_several
+lazy from ulmfit.explanation import Explanation
+lazy from ulmfit.factories import classifier_learner, lm_learner
+lazy from ulmfit.generation import generate
+lazy from ulmfit.history import History
+lazy from ulmfit.labs import copy_labs
+lazy from ulmfit.likelihood import perplexity
+lazy from ulmfit.lr_finder import find_lr
+lazy from ulmfit.multitask import train_multitask
+lazy from ulmfit.pretraining import pretrain
+lazy from ulmfit.preview import preview_schedule
+lazy from ulmfit.recipes import Recipe, Stage
+lazy from ulmfit.results import Report, Scores
+lazy from ulmfit.sweeps import Sweep
+lazy from ulmfit.thawing import Phase
+lazy from ulmfit.training import train
+lazy from ulmfit.transfer.domains import distance
 
 __version__ = "0.1.0"
-
-_MODULES = {
-    "blanks": ["fill_mask"],
-    "callbacks.best": ["KeepBest"],
-    "callbacks.drift": ["TrackDrift"],
-    "callbacks.forcing": ["ScheduledSampling", "TrackFreeRun"],
-    "callbacks.rates": ["CosineLR", "CyclicalLR", "DiscriminativeLR", "ScheduleLR", "SlantedTriangularLR"],
-    "callbacks.thawing": ["ChainThaw", "GradualUnfreeze", "SequentialUnfreeze", "Thawing", "TrainOnly"],
-    "checkup": ["check"],
-    "classifier": ["Classifier"],
-    "data.combining": ["combine"],
-    "data.dataset": ["TextData"],
-    "data.loading": ["load"],
-    "data.tokenizer": ["Tokenizer"],
-    "embedding": ["embed"],
-    "errors": ["DivergedError", "UsageError"],
-    "experiments.compare": ["compare"],
-    "experiments.comparison": ["Comparison"],
-    "experiments.reproduce": ["reproduce", "reproduce_several"],
-    "explanation": ["Explanation"],
-    "factories": ["classifier_learner", "lm_learner"],
-    "generation": ["generate"],
-    "history": ["History"],
-    "labs": ["copy_labs"],
-    "likelihood": ["perplexity"],
-    "lr_finder": ["find_lr"],
-    "multitask": ["train_multitask"],
-    "pretraining": ["pretrain"],
-    "preview": ["preview_schedule"],
-    "recipes": ["Recipe", "Stage"],
-    "results": ["Report", "Scores"],
-    "sweeps": ["Sweep"],
-    "thawing": ["Phase"],
-    "training": ["train"],
-    "transfer.domains": ["distance"],
-}
-_HOMES = {name: module for module, names in _MODULES.items() for name in names}
-__all__ = sorted(_HOMES)
+__all__ = [
+    "ChainThaw",
+    "Classifier",
+    "Comparison",
+    "CosineLR",
+    "CyclicalLR",
+    "DiscriminativeLR",
+    "DivergedError",
+    "Explanation",
+    "GradualUnfreeze",
+    "History",
+    "KeepBest",
+    "Phase",
+    "Recipe",
+    "Report",
+    "ScheduleLR",
+    "ScheduledSampling",
+    "Scores",
+    "SequentialUnfreeze",
+    "SlantedTriangularLR",
+    "Stage",
+    "Sweep",
+    "TextData",
+    "Thawing",
+    "Tokenizer",
+    "TrackDrift",
+    "TrackFreeRun",
+    "TrainOnly",
+    "UsageError",
+    "check",
+    "classifier_learner",
+    "combine",
+    "compare",
+    "copy_labs",
+    "distance",
+    "embed",
+    "fill_mask",
+    "find_lr",
+    "generate",
+    "lm_learner",
+    "load",
+    "perplexity",
+    "pretrain",
+    "preview_schedule",
+    "reproduce",
+    "reproduce_several",
+    "train",
+    "train_multitask",
+]
 
 # Importing fastai sets this off, and a user can do nothing about it.
 warnings.filterwarnings("ignore", "`torch.jit.script` is (deprecated|not supported)")
 # In a notebook, importing `transformers` sets this off, about a progress bar that is never shown.
 warnings.filterwarnings("ignore", "IProgress not found")
-
-
-def __getattr__(name: str) -> Any:
-    if name == "sklearn":
-        return import_module("ulmfit.sklearn")
-    if name not in _HOMES:
-        raise AttributeError(f"module 'ulmfit' has no attribute {name!r}")
-    return getattr(import_module(f"ulmfit.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__

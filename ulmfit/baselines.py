@@ -29,7 +29,7 @@ class WordModel:
     bias: np.ndarray
 
     @classmethod
-    def fit(cls, data: TextData, terms: list[str] | None = None) -> "WordModel":
+    def fit(cls, data: TextData, terms: list[str] | None = None) -> WordModel:
         rows, tfidf = data.rows("train"), TfidfVectorizer(vocabulary=terms, sublinear_tf=True, **TERMS)
         features = tfidf.fit_transform(rows["text"])
         weights, bias = np.zeros((features.shape[1], len(data.classes)), np.float32), np.zeros(len(data.classes))
@@ -42,7 +42,7 @@ class WordModel:
         return cls(list(tfidf.get_feature_names_out()), tfidf.idf_, weights, bias)
 
     @classmethod
-    def fit_to_save(cls, data: TextData) -> "WordModel":
+    def fit_to_save(cls, data: TextData) -> WordModel:
         """As with the networks' vocabulary, a term must occur in two different texts that are not held out."""
         rows = data.language_model_rows().query("split == 'train'").drop_duplicates("key")
         most = min(MOST_SAVED_TERMS, MOST_SAVED_WEIGHTS // len(data.classes))

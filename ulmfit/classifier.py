@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,7 +27,7 @@ from ulmfit.models.network import Network
 from ulmfit.progress import some
 from ulmfit.results import Report, Scores
 
-Texts: TypeAlias = str | Iterable[str] | pd.DataFrame
+type Texts = str | Iterable[str] | pd.DataFrame
 ONE_LABEL = Decision()
 
 
@@ -70,7 +70,7 @@ class Classifier:
         return Layout(text, label, self.details.get("label_sep"))
 
     @classmethod
-    def from_learner(cls, learn: ClassifierLearner) -> "Classifier":
+    def from_learner(cls, learn: ClassifierLearner) -> Classifier:
         """A copy of the learner's model, which further training does not change."""
         require(isinstance(learn, ClassifierLearner), "from_learner needs a learner made by ulmfit.classifier_learner.")
         train, precision = learn.dls.train_ds, learn.model.encoder.precision
@@ -81,7 +81,7 @@ class Classifier:
         return model
 
     @classmethod
-    def load(cls, folder: str | os.PathLike[str], precision: str = "auto") -> "Classifier":
+    def load(cls, folder: str | os.PathLike[str], precision: str = "auto") -> Classifier:
         stored = storage.load(Path(folder).expanduser())
         require(
             stored.kind == storage.CLASSIFIER,

@@ -58,7 +58,7 @@ class Decision:
             return np.where(chosen, probabilities, 1 - probabilities).prod(1)
         return (probabilities * chosen).sum(1)
 
-    def calibrated(self, evidence: np.ndarray, truth: np.ndarray) -> "Decision":
+    def calibrated(self, evidence: np.ndarray, truth: np.ndarray) -> Decision:
         """With the scales under which held-out `truth` is likeliest (temperature scaling; Guo et al. 2017).
 
         A log-normal prior keeps them near those expected when there are few texts, or no mistakes.

@@ -1,7 +1,6 @@
 """Scoring a trained model on labelled data."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -11,12 +10,10 @@ from ulmfit.data.tables import readable
 from ulmfit.errors import require
 from ulmfit.progress import note, some
 from ulmfit.results import Scores
-
-if TYPE_CHECKING:
-    from ulmfit.classifier import Classifier
+lazy from ulmfit.classifier import Classifier
 
 
-def evaluate(model: "Classifier", data: TextData, split: str | None) -> Scores:
+def evaluate(model: Classifier, data: TextData, split: str | None) -> Scores:
     rows = rows_to_score(data, split, LABELLED)
     names = spellings(rows["label"], model.classes)
     unknown = sorted(set(names.values()) - set(model.classes))

@@ -29,7 +29,7 @@ class Explanation:
     weights: list[float]
 
     @classmethod
-    def of(cls, text: str, label: str, probability: Callable[[list[str]], np.ndarray]) -> "Explanation":
+    def of(cls, text: str, label: str, probability: Callable[[list[str]], np.ndarray]) -> Explanation:
         """`probability` gives that of `label` for each of some texts. A long text's pieces are runs of words."""
         pieces: list[str] = []
         without = []

@@ -1,13 +1,13 @@
 """The record of a model's training, across all its fits and stages."""
 
 from dataclasses import asdict, dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+lazy from ulmfit.plots.training import plot_drift, plot_history, plot_rates
 
 
 @dataclass(frozen=True)
@@ -54,16 +54,16 @@ class History:
     def __repr__(self) -> str:
         return f"History of {len(self.epochs)} epochs and {len(self.steps):,} steps"
 
-    def copy(self) -> "History":
+    def copy(self) -> History:
         return History(list(self.steps), list(self.epochs), list(self.rounds))
 
     @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> "History":
+    def from_json(cls, saved: dict[str, Any]) -> History:
         """The reverse of `dataclasses.asdict`."""
         steps = [Step(**step | {"frozen": tuple(step["frozen"])}) for step in saved["steps"]]
         return cls(steps, [Epoch(**end) for end in saved["epochs"]])
 
-    def then(self, other: "History", prefix: str) -> "History":
+    def then(self, other: History, prefix: str) -> History:
         """This history, and then that of another model, with `prefix` before the names of its stages."""
         steps = [replace(step, stage=prefix + step.stage) for step in other.steps]
         ends = [replace(end, stage=prefix + end.stage, step=len(self.steps) + end.step) for end in other.epochs]
@@ -92,20 +92,14 @@ class History:
         """A row for each model in each round of self-labelling."""
         return pd.DataFrame(map(asdict, self.rounds), columns=["round", "model", "count", "confidence"])
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         """A column for each stage: each group's rate and frozen spans, the losses, and the metrics."""
-        from ulmfit.plots.training import plot_history
-
         return plot_history(self.to_frame(), self.scores())
 
-    def plot_rates(self, ax: "Axes | None" = None) -> "Figure":
+    def plot_rates(self, ax: Axes | None = None) -> Figure:
         """A panel for each stage: each group's rate over the steps, with its frozen spans shaded."""
-        from ulmfit.plots.training import plot_rates
-
         return plot_rates(self.to_frame(), ax)
 
-    def plot_drift(self, ax: "Axes | None" = None) -> "Figure":
+    def plot_drift(self, ax: Axes | None = None) -> Figure:
         """A panel for each stage: how far each group has moved from the weights that the stage began with."""
-        from ulmfit.plots.training import plot_drift
-
         return plot_drift(self.drift(), ax)

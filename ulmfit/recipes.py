@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from ulmfit.errors import UsageError, did_you_mean, is_count, is_positive, require
 from ulmfit.markup import notebook_html
@@ -84,7 +85,7 @@ class Stage:
         check_dropout(self.dropout or 0, self.word_dropout)
 
     @classmethod
-    def named(cls, name: str) -> "Stage":
+    def named(cls, name: str) -> Stage:
         """The stage called, for instance, `freez+discr+stlr`."""
         if not (match := NAME.fullmatch(name)):
             raise UsageError(
@@ -158,9 +159,7 @@ class Recipe(TransferSettings):
         return self.bidirectional or self.self_label == "co"
 
     @classmethod
-    def named(
-        cls, recipe: "str | Stage | Recipe" = "ulmfit", lm: str | Stage | None = None, **settings: Any
-    ) -> "Recipe":
+    def named(cls, recipe: str | Stage | Recipe = "ulmfit", lm: str | Stage | None = None, **settings: Any) -> Recipe:
         """A recipe by name, with single fields changed.
 
         `settings` are fields of the recipe, of its classifier stage, or with `lm_` or `adapt_` in front, of those
@@ -208,8 +207,6 @@ class Recipe(TransferSettings):
         )
 
     def _repr_html_(self) -> str:
-        import pandas as pd
-
         settings = self.to_json()
         stages = {name: stage for name in ("adapt", "lm", "classifier") if (stage := settings.pop(name))}
         chosen = ", ".join(f"{name} {value}" for name, value in settings.items() if value not in (None, False))

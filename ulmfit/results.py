@@ -3,17 +3,16 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
 
 from ulmfit.data.labels import Label, class_counts, indicators
 from ulmfit.data.tables import HELD_OUT
 from ulmfit.markup import notebook_html
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+lazy from ulmfit.plots.confusion import plot_confusion
 
 MODEL = "this model"
 
@@ -34,7 +33,7 @@ class Scores:
     mistakes: pd.DataFrame | None = None
 
     @classmethod
-    def of(cls, truth: Sequence[Label], predicted: Sequence[Label]) -> "Scores":
+    def of(cls, truth: Sequence[Label], predicted: Sequence[Label]) -> Scores:
         classes = sorted(class_counts([*truth, *predicted]))
         true, given = indicators(truth, classes), indicators(predicted, classes)
         counts = {"found": true & given, "missed": true & ~given, "wrongly given": ~true & given}
@@ -74,10 +73,8 @@ class Scores:
     def to_json(self) -> dict[str, Any]:
         return {name.lower().replace("-", "_"): value for name, value in self.figures.items()} | {"n": self.n}
 
-    def plot(self, ax: "Axes | None" = None) -> "Figure":
+    def plot(self, ax: Axes | None = None) -> Figure:
         """The confusion matrix."""
-        from ulmfit.plots.confusion import plot_confusion
-
         return plot_confusion(self.confusion, f"Accuracy {self.accuracy:.1%} on {self.n:,} texts", ax)
 
 

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable
 
+lazy from scipy.optimize import brentq
+
 Shape = Callable[[int, int], float]
 
 CYCLICAL_MODES = ("triangular", "triangular2", "exp_range")
@@ -44,8 +46,6 @@ def true_share(step: int, steps: int, decay: str, end: float) -> float:
     end = max(end, 1e-6)
     if decay == "exponential":
         return end ** (step / steps)
-    from scipy.optimize import brentq
-
     k = brentq(lambda k: steps / k - math.log(k * (1 - end) / end), 1e-6, 1e30, maxiter=500)
     return k / (k + math.exp(step / k))
 

@@ -3,7 +3,7 @@
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import Protocol, TypeAlias, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 from fastai.learner import Learner
 
@@ -28,7 +28,7 @@ class Trained(Protocol):
     def networks(self) -> list[Network]: ...
 
 
-Pretrained: TypeAlias = str | os.PathLike[str] | Learner | Trained | Network
+type Pretrained = str | os.PathLike[str] | Learner | Trained | Network
 
 LEAST_COVERAGE = 0.4
 

@@ -1,13 +1,13 @@
 """What the LR finder returns."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+lazy from ulmfit.plots.training import plot_sweep
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,8 +25,6 @@ class Sweep:
     def to_json(self) -> dict[str, Any]:
         return {"method": self.method, "suggestions": self.suggestions, "curve": self.curve.to_dict("list")}
 
-    def plot(self, ax: "Axes | None" = None) -> "Figure":
+    def plot(self, ax: Axes | None = None) -> Figure:
         """The curve, with the suggestions marked on it."""
-        from ulmfit.plots.training import plot_sweep
-
         return plot_sweep(self.curve, self.suggestions, self.method == "exponential", ax)

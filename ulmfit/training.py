@@ -76,7 +76,7 @@ class Training:
     began: float
 
     @classmethod
-    def on(cls, data: TextData, recipe: Recipe, seed: int, began: float) -> "Training":
+    def on(cls, data: TextData, recipe: Recipe, seed: int, began: float) -> Training:
         recipe, starts = _prepare(data, recipe)
         members: list[Tuned] = []
         try:

@@ -31,8 +31,13 @@ def epoch(job: Job) -> None:
 
 
 def whole_run(job: Job) -> None:
-    start = {"pretrained": "none", "size": job.size}
-    lm = {"lm_epochs": 1, "lm_lr": LM_RATE, "lm_batch_size": job.batch_sizes["lm"], "sampled_softmax": False}
+    start: dict[str, Any] = {"pretrained": "none", "size": job.size}
+    lm: dict[str, Any] = {
+        "lm_epochs": 1,
+        "lm_lr": LM_RATE,
+        "lm_batch_size": job.batch_sizes["lm"],
+        "sampled_softmax": False,
+    }
     with job.timed():
         train(job.table, **start, **lm, epochs=GROUPS, every=1, lr=RATE, batch_size=job.batch_sizes["train"], crop=0)
 

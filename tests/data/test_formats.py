@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+lazy from datasets import ClassLabel, Dataset, DatasetDict
 
 import ulmfit
 from ulmfit import UsageError
@@ -177,8 +178,6 @@ def test_parquet_and_python_containers():
 
 
 def test_a_hugging_face_data_set_keeps_its_class_names_and_its_splits():
-    from datasets import ClassLabel, Dataset, DatasetDict
-
     part = Dataset.from_dict({"sentence": ["a", "b", "c"], "label": [1, 0, -1]})
     part = part.cast_column("label", ClassLabel(names=["neg", "pos"]))
     assert pairs(part) == [["a", "pos"], ["b", "neg"], ["c", None]]

@@ -28,7 +28,7 @@ def test_the_recipe_features_is_a_logistic_regression_on_them(classes, reviews, 
     monkeypatch.setattr(features, "STRENGTHS", (0.1,))
     ulmfit.train(reviews, "features", pretrained=tiny, calibrate=False, balance=0, precision="fp32", out="model")
     rows = ulmfit.load(reviews).rows("train")
-    theirs = make_pipeline(StandardScaler(), LogisticRegression(C=0.1))
+    theirs = make_pipeline(StandardScaler(), LogisticRegression(alpha=10))
     theirs.fit(ulmfit.embed(rows["text"], tiny, precision="fp32"), list(rows["label"]))
     ours = ulmfit.Classifier.load("model", "fp32").predict_proba(TEXTS)
     np.testing.assert_allclose(ours, theirs.predict_proba(ulmfit.embed(TEXTS, tiny, precision="fp32")), atol=0.01)

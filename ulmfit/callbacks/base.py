@@ -87,7 +87,7 @@ class Steering(TrainingCallback):
         return 1
 
     @property
-    def team(self) -> list["Steering"]:
+    def team(self) -> list[Steering]:
         return [callback for callback in self.learn.cbs if isinstance(callback, Steering)]
 
     def before_train(self) -> None:

@@ -38,7 +38,7 @@ class Thawing(Steering):
     def phase(self) -> Phase:
         raise NotImplementedError
 
-    def opening(self) -> "TrainOnly":
+    def opening(self) -> TrainOnly:
         """The first phase, held for good. The LR finder sweeps with it."""
         return TrainOnly([-1])
 
@@ -66,7 +66,7 @@ class TrainOnly(Thawing):
     def phase(self) -> Phase:
         return Phase(frozenset(range(self.groups)[number] for number in self.numbers), 0, self.steps)
 
-    def opening(self) -> "TrainOnly":
+    def opening(self) -> TrainOnly:
         return TrainOnly(self.numbers)
 
 

@@ -106,7 +106,8 @@ def listed(text: str, kind: Callable[[str], Any], what: str) -> list:
         raise UsageError(f'{what} must be a number, or several with commas between them, not "{text}".') from error
 
 
-def keywords(context: typer.Context, *unwanted: str) -> dict[str, Any]:
-    """A command's arguments, as the keywords of the function behind it."""
+def keywords(context: typer.Context, *unwanted: str, **parsed: Any) -> dict[str, Any]:
+    """A command's arguments, as the keywords of the function behind it, with `parsed` in place of their raw forms."""
     given = {name: value for name, value in context.params.items() if name not in ("as_json", *unwanted)}
-    return {name: None if value == () else value for name, value in given.items()}  # A flag that may be repeated
+    # A flag that may be repeated is () when it is not given.
+    return {name: None if value == () else value for name, value in given.items()} | parsed

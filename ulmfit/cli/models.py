@@ -24,6 +24,7 @@ from ulmfit.cli.flags import (
     keywords,
     with_settings,
 )
+lazy from ulmfit.distributed import this_team
 
 
 @with_settings
@@ -46,7 +47,8 @@ def train(
     """
     out = out or Path(f"{Path(data[0]).resolve().name.split('.')[0]}-model")
     source = data[0] if len(data) == 1 else ulmfit.combine(data, text=text, label=label, label_sep=label_sep)
-    report = ulmfit.train(**keywords(context) | {"data": source, "out": out}).report
+    report = ulmfit.train(**keywords(context, data=source, out=out)).report
+    assert report
     if as_json:
         print(json.dumps({**report.to_json(), "model": str(report.folder)}))
     else:
@@ -98,8 +100,6 @@ def pretrain(
 
     To share the work between GPUs or processes: torchrun --nproc-per-node 2 -m ulmfit pretrain ...
     """
-    from ulmfit.distributed import this_team
-
     result = ulmfit.pretrain(**keywords(context))
     summary = f"Perplexity {result['perplexity']:.1f} after {result['tokens']:,} tokens. Use it with --pretrained {out}"
     if this_team().leads:

@@ -3,7 +3,7 @@
 import json
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -24,9 +24,12 @@ from ulmfit.cli.flags import (
     with_settings,
 )
 from ulmfit.errors import require
-
-if TYPE_CHECKING:
-    from ulmfit.experiments.comparison import Comparison
+lazy from ulmfit.data.naming import named_sources
+lazy from ulmfit.experiments.comparison import Comparison
+lazy from ulmfit.experiments.report import comparisons_in, save
+lazy from ulmfit.plots.style import check_picture, save_picture
+lazy from ulmfit.progress import note
+lazy from ulmfit.training import sweep_recipe
 
 SEEDS_HELP = 'How many seeds, counted from 0. With a comma, which ones: "3,4,5", or "3," alone.'
 NAMING_HELP = "NAME=PATH gives it a name."
@@ -62,9 +65,6 @@ def lr_find(
 
     To be quick, it tunes no language model before a classifier's sweep unless --lm names that stage.
     """
-    from ulmfit.plots.style import check_picture, save_picture
-    from ulmfit.training import sweep_recipe
-
     check_picture(out)
     settings["lm"] = settings["lm"] or (None if language_model else "none")
     chosen = ulmfit.Recipe.named(recipe, **settings)
@@ -99,8 +99,7 @@ def compare(
     Each run leaves a record in --out, and the same command does only the runs that are missing.
     """
     counts = listed(labels, lambda count: count if count == "all" else int(count), "--labels")
-    parsed = {"data": _named(data), "seeds": _seeds(seeds), "labels": counts}
-    _finish([ulmfit.compare(**keywords(context) | parsed)], as_json)
+    _finish([ulmfit.compare(**keywords(context, data=_named(data), seeds=_seeds(seeds), labels=counts))], as_json)
 
 
 def reproduce(
@@ -122,8 +121,8 @@ def reproduce(
     Each run leaves a record, and the same command does only the runs that are missing.
     """
     sources = [part for given in data or [] for part in ([given] if Path(given).exists() else given.split(","))]
-    parsed = {"data": _named(sources) or None, "seeds": None if seeds is None else _seeds(seeds)}
-    _finish(list(ulmfit.reproduce_several(**keywords(context) | parsed).values()), as_json)
+    parsed = keywords(context, data=_named(sources) or None, seeds=None if seeds is None else _seeds(seeds))
+    _finish(list(ulmfit.reproduce_several(**parsed).values()), as_json)
 
 
 def report(
@@ -141,9 +140,6 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Write the tables and plots of a folder of runs as one HTML page."""
-    from ulmfit.experiments.report import comparisons_in, save
-    from ulmfit.progress import note
-
     comparisons, out = comparisons_in(folder, reference, split), out or folder / "report.html"
     save(comparisons, out, plot)
     _show(comparisons, as_json)
@@ -158,8 +154,6 @@ def distance(
     as_json: AsJson = False,
 ) -> None:
     """Measure how far apart domains are: vocabulary overlap, two divergences, and the Wasserstein distance."""
-    from ulmfit.plots.style import check_picture, save_picture
-
     check_picture(out)
     found = ulmfit.distance(_named(data), pretrained, text)
     save_picture(found.plot(), out)
@@ -174,8 +168,6 @@ def labs(folder: Annotated[Path, Argument(help="Where to put them.")], as_json: 
 
 
 def _named(sources: list[str]) -> dict[str, Any]:
-    from ulmfit.data.naming import named_sources
-
     pairs = {source: source.partition("=")[::2] for source in sources if "=" in source and not Path(source).exists()}
     plain = [source for source in sources if source not in pairs]
     found = {source: (name, source) for name, source in (named_sources(plain) if plain else {}).items()} | pairs
@@ -189,7 +181,7 @@ def _seeds(text: str) -> int | list[int]:
     return seeds if "," in text or not seeds else seeds[0]
 
 
-def _show(comparisons: list["Comparison"], as_json: bool) -> None:
+def _show(comparisons: list[Comparison], as_json: bool) -> None:
     if as_json:
         parts = [comparison.to_json() for comparison in comparisons]
         print(json.dumps({key: [item for part in parts for item in part[key]] for key in parts[0]}))
@@ -197,7 +189,7 @@ def _show(comparisons: list["Comparison"], as_json: bool) -> None:
         print("\n\n".join(f"{comparison.title}\n\n{comparison}" for comparison in comparisons))
 
 
-def _finish(comparisons: list["Comparison"], as_json: bool) -> None:
+def _finish(comparisons: list[Comparison], as_json: bool) -> None:
     _show(comparisons, as_json)
     if any(comparison.failed for comparison in comparisons):
         raise typer.Exit(1)

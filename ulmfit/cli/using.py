@@ -5,7 +5,7 @@ import os
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
@@ -13,9 +13,15 @@ from typer import Argument, Option
 import ulmfit
 from ulmfit.cli.flags import AsJson, Data, LabelColumn, LabelSeparator, Model, Precision, Seed, TextColumn, keywords
 from ulmfit.errors import require
-
-if TYPE_CHECKING:
-    from ulmfit.results import Scores
+lazy from ulmfit import storage
+lazy from ulmfit.data.labels import shown
+lazy from ulmfit.markup import one_line
+lazy from ulmfit.plots.style import check_picture, save_picture
+lazy from ulmfit.predictions import writing
+lazy from ulmfit.predictions.blocks import blocks_of
+lazy from ulmfit.predictions.labelled import Labelled, label_blocks
+lazy from ulmfit.progress import bar
+lazy from ulmfit.results import Scores
 
 LANGUAGE_MODEL_HELP = "mini, wt103, or a folder written by `ulmfit pretrain`."
 Backward = Annotated[bool | None, Option("--backward", help="Of mini or wt103, take the backward model.")]
@@ -34,11 +40,6 @@ def predict(
     as_json: AsJson = False,
 ) -> None:
     """Label texts with a saved model."""
-    from ulmfit.predictions import writing
-    from ulmfit.predictions.blocks import blocks_of
-    from ulmfit.predictions.labelled import Labelled, label_blocks
-    from ulmfit.progress import bar
-
     file = file or (None if texts or sys.stdin.isatty() else Path("-"))
     require(texts or file, "There is nothing to label. Give texts after the model folder, or --file.")
     if out:
@@ -80,8 +81,6 @@ def evaluate(
 
     A language model gets a perplexity, and takes a file of plain text too.
     """
-    from ulmfit import storage
-
     folder = Path(model).expanduser()
     named = model in ("mini", "wt103") and not folder.exists()
     if named or storage.kind_of(folder) == storage.LANGUAGE_MODEL:
@@ -90,8 +89,6 @@ def evaluate(
         print(json.dumps(asdict(found)) if as_json else found)
         return
     if plot:
-        from ulmfit.plots.style import check_picture, save_picture
-
         check_picture(plot)
     scores = ulmfit.Classifier.load(model, precision).evaluate(data, text, label, split, label_sep)
     if plot:
@@ -121,10 +118,7 @@ def generate(
     print(json.dumps(asdict(written)) if as_json else written)
 
 
-def _described(scores: "Scores", mistakes: list[dict]) -> str:
-    from ulmfit.data.labels import shown
-    from ulmfit.markup import one_line
-
+def _described(scores: Scores, mistakes: list[dict]) -> str:
     parts = [repr(scores), scores.per_class.to_string(float_format="{:.1%}".format)]
     if len(scores.confusion.columns) <= 15:
         parts.append(scores.confusion.to_string())

@@ -99,7 +99,7 @@ class EncodedTexts:
         words = self.vocabulary.words
         return TitledStr(" ".join(words[i] for i in ids.tolist() if i != self.vocabulary.pad_id))
 
-    def new_empty(self) -> "EncodedTexts":
+    def new_empty(self) -> EncodedTexts:
         return replace(self, items=[])
 
 
@@ -171,7 +171,7 @@ class LanguageModelLoader(TfmdDL):
         # fastai learns a batch's types from one item, but here an item is a text and a batch is a pair.
         self._n_inp, self._types = 1, {tuple: [LMTensorText, TensorText]}
 
-    def new(self, dataset: EncodedTexts | None = None, **options: Any) -> "LanguageModelLoader":
+    def new(self, dataset: EncodedTexts | None = None, **options: Any) -> LanguageModelLoader:
         return super().new(dataset, **{"seq_len": self.seq_len, **options})
 
 

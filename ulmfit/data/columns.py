@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 
@@ -11,7 +11,7 @@ from ulmfit.data.cells import cell_text, is_blank, plain_name
 from ulmfit.errors import UsageError, did_you_mean, require
 from ulmfit.progress import some
 
-Names: TypeAlias = str | Sequence[str]
+type Names = str | Sequence[str]
 
 HEADING_NAMES = ("title", "subject", "headline")
 TEXT_NAMES = (*HEADING_NAMES, "text", "body", "message", "description", "review", "comment", "content", "sentence")
@@ -43,7 +43,7 @@ class Profile:
     nested: bool  # It holds lists or objects.
 
     @classmethod
-    def of(cls, column: pd.Series) -> "Profile":
+    def of(cls, column: pd.Series) -> Profile:
         filled = [cell for cell in column if not is_blank(cell)]
         sample = filled[:: 1 + len(filled) // SAMPLE_ROWS]
         nested = not all(map(pd.api.types.is_scalar, sample))

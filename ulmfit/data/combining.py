@@ -61,7 +61,7 @@ class JointData(TextData):
     tasks: tuple[TextData, ...] = ()
 
     @classmethod
-    def of(cls, tasks: Iterable[TextData]) -> "JointData":
+    def of(cls, tasks: Iterable[TextData]) -> JointData:
         """The order in which the tasks are given makes no difference, and nor does giving one twice."""
         distinct = {task.fingerprint: task for task in tasks}
         parts = [distinct[fingerprint] for fingerprint in sorted(distinct)]

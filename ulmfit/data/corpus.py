@@ -51,7 +51,7 @@ class Corpus:
     valid: np.ndarray
 
     @classmethod
-    def prepare(cls, sources: Sources, valid: Sources, base: Vocabulary, size: int, folder: Path) -> "Corpus":
+    def prepare(cls, sources: Sources, valid: Sources, base: Vocabulary, size: int, folder: Path) -> Corpus:
         """Tokenize `sources` into `folder`, unless that has been done, filling `base` up to `size` words."""
         summary = folder / "corpus.json"  # Written last, so it exists only beside complete files of ids.
         if not summary.exists():

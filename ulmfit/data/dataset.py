@@ -4,7 +4,6 @@ import json
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import blake2b
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -14,10 +13,8 @@ from ulmfit.data.labels import class_counts
 from ulmfit.data.tables import COLUMNS, FIELD_MARKER, HELD_OUT, Layout, fields_of, readable
 from ulmfit.errors import require
 from ulmfit.markup import notebook_html, one_line
-
-if TYPE_CHECKING:
-    from ulmfit.data.subwords import Subwords
-    from ulmfit.data.tokenizer import Tokenizer, Tokens
+lazy from ulmfit.data.subwords import Subwords
+lazy from ulmfit.data.tokenizer import Tokenizer, Tokens
 
 LABELLED = ("train", *HELD_OUT)
 SPLITS = (*LABELLED, "unlabelled")
@@ -36,7 +33,7 @@ class TextData:
     labelled_only: bool = False  # If set, unlabelled rows are not used at all.
     weights: np.ndarray | None = None  # How much each row counts for a classifier, if not all the same
     added: int = 0  # How many of the last rows came from another source, as unlabelled text or as a target
-    _tokens: dict["Tokenizer | Subwords", "Tokens"] = field(default_factory=dict)
+    _tokens: dict[Tokenizer | Subwords, Tokens] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -111,13 +108,13 @@ class TextData:
         pool = self.pool()
         return pool[pool.index >= len(self) - self.added] if self.added else pool
 
-    def tokens(self, tokenizer: "Tokenizer | Subwords", rows: pd.DataFrame) -> "Tokens":
+    def tokens(self, tokenizer: Tokenizer | Subwords, rows: pd.DataFrame) -> Tokens:
         """The tokens of some rows outside the test split. The texts are tokenized once, on the first call."""
         if tokenizer not in self._tokens:
             self._tokens[tokenizer] = tokenizer.pack(self.frame["text"].where(self.frame["split"] != "test", ""))
         return self._tokens[tokenizer].take(rows.index)
 
-    def sample(self, n: int, balanced: bool = True, seed: int = 0) -> "TextData":
+    def sample(self, n: int, balanced: bool = True, seed: int = 0) -> TextData:
         """Keep `n` training labels, and make the other training rows unlabelled.
 
         Balanced, the classes take turns, and one that runs out leaves its turn to the rest.

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+lazy from pyarrow import ArrowException
+lazy from pyarrow.parquet import ParquetFile
 
 from ulmfit.data.cells import Decimal, Row, is_blank, plain_name
 from ulmfit.data.columns import FAMILIAR_NAMES
@@ -118,9 +120,6 @@ def _parsed(text: str, first_line: int, path: Path) -> Any:
 
 
 def _parquet_rows(path: Path) -> Rows:
-    from pyarrow import ArrowException
-    from pyarrow.parquet import ParquetFile
-
     with open_bytes(path) as file:
         try:
             batches = ParquetFile(file, buffer_size=2**20, pre_buffer=False).iter_batches(4096)

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 
@@ -21,7 +21,7 @@ from ulmfit.data.tables import HELD_OUT, SPLIT_WORDS, UNKNOWN, Examples, Layout,
 from ulmfit.errors import UsageError, did_you_mean, require
 from ulmfit.progress import some
 
-Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | TextData | Collection
+type Source = str | os.PathLike[str] | pd.DataFrame | TextData | Collection
 
 
 def load(

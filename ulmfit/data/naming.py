@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 
@@ -13,7 +13,7 @@ from ulmfit.data.loading import Source, load
 from ulmfit.data.objects import is_hugging_face, is_sequence
 from ulmfit.errors import require
 
-Sources: TypeAlias = Source | Iterable[Source] | Mapping[str, Source]
+type Sources = Source | Iterable[Source] | Mapping[str, Source]
 
 
 def named_sources(data: Sources) -> dict[str, Source]:

@@ -9,7 +9,7 @@ from hashlib import blake2b
 from itertools import chain
 from pathlib import Path
 from random import Random
-from typing import IO, Any, TypeAlias
+from typing import IO, Any
 
 import pandas as pd
 
@@ -82,7 +82,7 @@ class LoadedTexts:
         return iter(self.texts)
 
 
-Sources: TypeAlias = list[FileTexts | LoadedTexts]
+type Sources = list[FileTexts | LoadedTexts]
 
 
 def corpus_sources(corpus: Source | Iterable[Source], keep_held_out: bool, ignore: Iterable[Path] = ()) -> Sources:

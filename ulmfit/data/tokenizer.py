@@ -36,10 +36,10 @@ class Tokens:
     offsets: np.ndarray
 
     @classmethod
-    def from_rows(cls, words: Sequence[str], rows: list[np.ndarray]) -> "Tokens":
+    def from_rows(cls, words: Sequence[str], rows: list[np.ndarray]) -> Tokens:
         return cls(words, np.concatenate([np.empty(0, np.int32), *rows]), np.cumsum([0, *map(len, rows)]))
 
-    def take(self, texts: Iterable[int]) -> "Tokens":
+    def take(self, texts: Iterable[int]) -> Tokens:
         """Only the texts at these positions."""
         return self.from_rows(self.words, [self.ids[self.offsets[i] : self.offsets[i + 1]] for i in texts])
 
@@ -80,7 +80,9 @@ def pieces(text: str) -> list[str]:
     """Apply the rules that look at the whole text, and cut it into words that still have their punctuation."""
     text = rules.replace_rep(rules.fix_html(unicodedata.normalize("NFC", text).replace("\r\n", "\n")))
     words = text.split()
-    if any(map(eq, words, words[1:])):  # The slowest rule by far, and it has work only where a word comes twice.
+    if any(
+        map(eq, words, words[1:], strict=False)
+    ):  # The slowest rule by far, and it has work only where a word comes twice.
         text = rules.replace_wrep(text)
     return [rules.BOS, *PIECE.findall(rules.rm_useless_spaces(rules.spec_add_spaces(text)).strip())]
 

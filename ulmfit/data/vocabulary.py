@@ -42,7 +42,7 @@ class Vocabulary:
         # A text that spells out the padding token must not be taken for padding.
         return {word: position for position, word in enumerate(self.words)} | {PAD: UNKNOWN_ID}
 
-    def for_language(self, lang: str) -> "Vocabulary":
+    def for_language(self, lang: str) -> Vocabulary:
         """The same words, with that language's tokenizer."""
         piece_splitter(lang)  # Refuses one that spaCy lacks
         return replace(self, tokenizer=Tokenizer(lang))
@@ -70,7 +70,7 @@ class Vocabulary:
         counts = tokens.counts() * np.array([word not in SPECIAL_TOKENS for word in tokens.words])
         return float(counts[self.lookup(tokens.words) != UNKNOWN_ID].sum() / max(1, counts.sum()))
 
-    def extended(self, tokens: Tokens) -> "Vocabulary":
+    def extended(self, tokens: Tokens) -> Vocabulary:
         """These words, then the most common new ones.
 
         A new word must occur in two different texts. That keeps an account number, say, out of a saved model.
@@ -85,7 +85,7 @@ class Vocabulary:
         return {"direction": self.direction, "tokenizer": asdict(self.tokenizer), "vocabulary": list(self.words)}
 
     @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> "Vocabulary":
+    def from_json(cls, saved: dict[str, Any]) -> Vocabulary:
         return cls(tuple(saved["vocabulary"]), Tokenizer(**saved["tokenizer"]), saved["direction"] == "backward")
 
 

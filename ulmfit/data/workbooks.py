@@ -7,6 +7,9 @@ from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
+lazy from openpyxl import load_workbook
+lazy from openpyxl.utils.escape import unescape
+
 from ulmfit.data.cells import NumberedCells, is_blank
 from ulmfit.data.files import open_bytes
 from ulmfit.errors import UsageError
@@ -17,8 +20,6 @@ SAMPLE_ROWS = 1000
 
 def workbook_cells(path: Path, notes: list[str]) -> Iterator[NumberedCells]:
     """The rows of the longest visible sheet, or of the first to have a thousand. A formula gives its value."""
-    from openpyxl import load_workbook
-
     with open_bytes(path) as file:
         try:
             with warnings.catch_warnings(action="ignore", category=UserWarning):  # Of styles, which are not needed
@@ -39,8 +40,6 @@ def workbook_cells(path: Path, notes: list[str]) -> Iterator[NumberedCells]:
 
 def _rows(sheet: Any) -> Iterator[list[Any]]:
     """Each row up to its last filled cell."""
-    from openpyxl.utils.escape import unescape
-
     sheet.reset_dimensions()  # Some programs state too small a size, and the rest would go unread.
     for row in sheet.iter_rows(values_only=True):
         cells = [unescape(cell).replace("\r\n", "\n") if isinstance(cell, str) else cell for cell in row]

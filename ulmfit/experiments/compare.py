@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from numbers import Integral
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from ulmfit.data.loading import Source
 from ulmfit.data.naming import Sources, named_sources
@@ -17,7 +17,7 @@ from ulmfit.models.architecture import size_of
 from ulmfit.models.hub import names_transformer
 from ulmfit.recipes import Recipe, Stage
 
-AnyRecipe: TypeAlias = str | Stage | Recipe
+type AnyRecipe = str | Stage | Recipe
 MOST_SEEDS = 1000
 
 

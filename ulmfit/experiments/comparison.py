@@ -28,6 +28,7 @@ from ulmfit.plots import comparison as plots
 from ulmfit.plots.distance import plot_loss_by_distance
 from ulmfit.plots.training import plot_rates
 from ulmfit.progress import some
+lazy from ulmfit.experiments.report import save
 
 
 def check_view(reference: str | None, split: str | None, recipes: Collection[str]) -> None:
@@ -178,8 +179,6 @@ class Comparison:
 
     def save(self, path: str | os.PathLike[str], plot: str | None = None) -> None:
         """Write the table (.md, .csv, .tex), a page with the plots too (.html), or one `plot` (.png, .svg, .pdf)."""
-        from ulmfit.experiments.report import save
-
         save([self], Path(path).expanduser(), plot)
 
     def plot(self, ax: Axes | None = None, reference: str | None = None, split: str | None = None) -> Figure:

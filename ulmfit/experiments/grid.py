@@ -15,6 +15,7 @@ from ulmfit.experiments.plan import Run
 from ulmfit.experiments.records import Record
 from ulmfit.experiments.shared_models import SharedModels
 from ulmfit.progress import duration, note
+lazy from ulmfit.experiments.cluster import Cluster
 
 
 def settle(
@@ -113,6 +114,4 @@ def _runner(scheduler: str | None) -> Any:
     if scheduler is None:
         return Local()
     import_extra("distributed", "cluster")
-    from ulmfit.experiments.cluster import Cluster
-
     return Cluster(scheduler)

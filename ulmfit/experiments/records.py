@@ -121,7 +121,7 @@ class Record:
         scores = {name: getattr(self, name) for name in ("valid", "test", "seconds", "train_rows", "peak_rates")}
         return asdict(self.slot) | scores
 
-    def in_slot(self, slot: Slot) -> "Record":
+    def in_slot(self, slot: Slot) -> Record:
         return replace(self, slot=slot)
 
     def epochs(self, stage: str) -> list[dict[str, Any]]:
@@ -147,7 +147,7 @@ class Record:
             new.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
     @classmethod
-    def read(cls, path: Path) -> "Record":
+    def read(cls, path: Path) -> Record:
         try:
             content = json.loads(path.read_bytes())
             newer = content.pop("ulmfit_record") > FORMAT_VERSION

@@ -70,7 +70,7 @@ class Dropouts:
     hidden_p: float = 0.3  # Features between layers
     output_p: float = 0.4  # Features that enter the head
 
-    def scaled(self, factor: float, words: float | None = None) -> "Dropouts":
+    def scaled(self, factor: float, words: float | None = None) -> Dropouts:
         """All five times `factor`, except that `words`, if given, is the dropout of whole words."""
         check_dropout(factor, words)
         embed_p, *others = (p * factor for p in astuple(self))

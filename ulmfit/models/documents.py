@@ -74,7 +74,7 @@ class DocumentEncoder(SentenceEncoder):
         state = [(hidden.clone(), cell.clone()) for hidden, cell in self.module.zero_state(len(ids))]
         for start in range(0, stops.max(), self.bptt):
             live = np.flatnonzero(stops > start)
-            vectors = self.module.embed(ids[live, start : start + self.bptt])
+            vectors = self.module.embed(ids[torch.from_numpy(live), start : start + self.bptt])
             _, new_state = self.module.run(layers, vectors, stops[live] - start, rows_of(state, live))
             for (hidden, cell), new in zip(state, new_state, strict=True):
                 hidden[:, live], cell[:, live] = new

@@ -56,14 +56,14 @@ class Network(ABC):
     classes: tuple[str, ...] = ()  # Those of its classifier head, if it has one
 
     @staticmethod
-    def of(model: Any) -> "Network":
+    def of(model: Any) -> Network:
         """A copy of `model` as it is now."""
         weights = {name: tensor.to("cpu", copy=True) for name, tensor in named_tensors(model).items()}
         kind = TransformerNetwork if isinstance(model.encoder.architecture, Transformer) else LSTMNetwork
         return kind(model.encoder.architecture, model.encoder.vocabulary, weights, getattr(model, "classes", ()))
 
     @staticmethod
-    def from_json(saved: dict[str, Any], weights: dict[str, Tensor], classes: Sequence[str]) -> "Network":
+    def from_json(saved: dict[str, Any], weights: dict[str, Tensor], classes: Sequence[str]) -> Network:
         shape, classes = saved["architecture"], tuple(classes)
         if "subwords" in saved:
             return TransformerNetwork(Transformer(**shape), Subwords.from_json(saved), weights, classes)
@@ -112,7 +112,7 @@ class Network(ABC):
         weights = {name: tensor for name, tensor in self.weights.items() if not name.startswith(CLASSIFIER_HEAD)}
         return replace(self, weights=weights, classes=())
 
-    def with_classes_of(self, other: "Network") -> Self:
+    def with_classes_of(self, other: Network) -> Self:
         """With the classifier head of `other` as well, if that has one."""
         head = {name: tensor for name, tensor in other.weights.items() if name.startswith(CLASSIFIER_HEAD)}
         return replace(self, weights=self.weights | head, classes=other.classes)

@@ -10,6 +10,9 @@ import torch.nn.functional as F
 from fastai.text.models.core import SequentialRNN
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
+lazy from transformers import AutoModelForMaskedLM
+lazy from transformers.initialization import no_init_weights
+lazy from transformers.modeling_outputs import BaseModelOutput
 
 from ulmfit.data.subwords import Subwords
 from ulmfit.errors import import_extra, require
@@ -41,9 +44,6 @@ def configuration(settings: dict[str, Any], name: str) -> Any:
 def build(architecture: Transformer, dropout: float, at_random: bool) -> Any:
     """The library's masked language model. Unless `at_random`, its weights are left unset, which saves seconds."""
     config = configuration(json.loads(architecture.config), "The model")
-    from transformers import AutoModelForMaskedLM
-    from transformers.initialization import no_init_weights
-
     with nullcontext() if at_random else no_init_weights():
         whole = AutoModelForMaskedLM.from_config(config, trust_remote_code=False)
     whole.tie_weights()
@@ -97,7 +97,7 @@ class TransformerEncoder(nn.Module):
             return self.read(ids, padding), padding
         read = partial(checkpoint, self.read, use_reentrant=False) if torch.is_grad_enabled() else self.read
         rows = max(1, MOST_TOKENS // ids.size(1))
-        return torch.cat(list(map(read, ids.split(rows), padding.split(rows)))), padding
+        return torch.cat(list(map(read, ids.split(rows), padding.split(rows), strict=True))), padding
 
     def read(self, ids: Tensor, padding: Tensor) -> Tensor:
         width = int((~padding).sum(1).max())
@@ -110,8 +110,6 @@ class GivenStates(nn.Module):
     """Takes the encoder's place inside the library's model, so that calling that model runs only its head."""
 
     def forward(self, *_: Any, inputs_embeds: Tensor, **__: Any) -> Any:
-        from transformers.modeling_outputs import BaseModelOutput
-
         return BaseModelOutput(last_hidden_state=inputs_embeds)
 
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ulmfit.data.cells import Row, is_blank, plain_name
 from ulmfit.data.labels import Label, shown
@@ -11,9 +11,7 @@ from ulmfit.data.tables import readable
 from ulmfit.explanation import Explanation
 from ulmfit.markup import one_line
 from ulmfit.predictions.blocks import Block
-
-if TYPE_CHECKING:
-    from ulmfit.classifier import Classifier
+lazy from ulmfit.classifier import Classifier
 
 
 @dataclass(frozen=True)
@@ -49,7 +47,7 @@ class Labelled:
         return [None if is_blank(cell) and not isinstance(cell, str) else cell for cell in cells]
 
 
-def label_blocks(model: "Classifier", blocks: Iterable[Block], explain: bool) -> Iterator[Labelled]:
+def label_blocks(model: Classifier, blocks: Iterable[Block], explain: bool) -> Iterator[Labelled]:
     columns: list[str] = []
     for block in blocks:
         columns = columns or block.columns

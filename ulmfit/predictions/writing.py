@@ -10,6 +10,9 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
+lazy from openpyxl import Workbook
+lazy from openpyxl.cell import WriteOnlyCell
+
 from ulmfit.atomic import check_replaceable, check_writable, replacing
 from ulmfit.data.cells import cell_text
 from ulmfit.data.labels import shown
@@ -82,9 +85,6 @@ def _text(cell: Any) -> str:
 
 
 def _write_workbook(path: Path, rows: Iterator[list[Any]]) -> None:
-    from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
-
     def stored(value: Any, number: int) -> Any:
         exact = isinstance(value, float) or (isinstance(value, int) and abs(value) < 10**15)
         if value is None or exact or (isinstance(value, datetime.date) and not getattr(value, "tzinfo", None)):

@@ -116,4 +116,4 @@ def wasserstein(a: np.ndarray, b: np.ndarray) -> float:
     """The mean, over random directions, of the distance between the two clouds' shadows on that direction."""
     directions = np.random.default_rng(0).normal(size=(PROJECTIONS, a.shape[1]))
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)
-    return float(np.mean(list(map(stats.wasserstein_distance, directions @ a.T, directions @ b.T))))
+    return float(np.mean(list(map(stats.wasserstein_distance, directions @ a.T, directions @ b.T, strict=True))))

@@ -18,7 +18,7 @@ from ulmfit.models.network import LSTMNetwork, Network
 from ulmfit.recipes import Recipe
 from ulmfit.starting_points import transfer
 
-STRENGTHS = (0.003, 0.03, 0.3)  # scikit-learn's C. The one with the lowest validation loss is kept.
+STRENGTHS = (0.003, 0.03, 0.3)  # One over the L2 penalty. The one with the lowest validation loss is kept.
 NEVER = -20.0  # The score of a class that no training text has
 
 
@@ -54,7 +54,7 @@ def _softmax(features: np.ndarray, truth: np.ndarray, weights: np.ndarray, stren
     bias[present] = 0
     if len(present) > 1:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            model = LogisticRegression(C=strength, max_iter=200).fit(features, truth.argmax(1), weights)
+            model = LogisticRegression(alpha=1 / strength, max_iter=200).fit(features, truth.argmax(1), weights)
         fitted = present[-len(model.coef_) :]  # Of two classes, scikit-learn scores only the second.
         matrix[fitted], bias[fitted] = model.coef_, model.intercept_
     return matrix, bias
