@@ -61,10 +61,18 @@ def test_a_trained_model_can_be_copied(learn):
     torch.testing.assert_close(copy.deepcopy(learn.model).state_dict(), learn.model.state_dict())
 
 
-def test_bf16_is_chosen_only_where_the_processor_has_it(monkeypatch):
+@pytest.mark.parametrize(
+    ("has", "dtype"),
+    [
+        ({"cpu_name": "AMD EPYC", "avx512_bf16": True}, torch.bfloat16),
+        ({"cpu_name": "AMD EPYC", "avx512_bf16": False}, torch.float32),
+        ({"cpu_name": "Intel Xeon", "avx512_bf16": True, "amx_bf16": True}, torch.bfloat16),
+        ({"cpu_name": "Intel Xeon", "avx512_bf16": True, "amx_bf16": False}, torch.float32),
+    ],
+)
+def test_bf16_is_chosen_only_where_the_processor_is_quick_at_it(has, dtype, monkeypatch):
     monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX512")
     monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: True)
-    for native, dtype in ((True, torch.bfloat16), (False, torch.float32)):
-        monkeypatch.setattr(torch.cpu, "get_capabilities", lambda native=native: {"avx512_bf16": native})
-        assert hardware.compute_dtype("auto", torch.device("cpu")) == dtype
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: has)
+    assert hardware.compute_dtype("auto", torch.device("cpu")) == dtype
     assert hardware.compute_dtype("auto", torch.device("mps")) == torch.float32

@@ -30,15 +30,18 @@ def autocast(precision: str, device: torch.device) -> torch.autocast:
 
 
 def has_fast_bf16(device: torch.device) -> bool:
-    """Whether the hardware multiplies bf16 itself. Emulated bf16 is several times slower than fp32."""
+    """Whether the hardware multiplies bf16 more quickly than fp32. Emulated bf16 is several times slower."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
+    has = torch.cpu.get_capabilities()
     return (
         device.type == "cpu"
         and torch.backends.mkldnn.is_available()
         and bool(torch.backends.mkldnn.enabled)
         and torch.backends.cpu.get_cpu_capability() == "AVX512"
-        and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+        and bool(has.get("avx512_bf16"))
+        # Intel's bf16 is quick only through AMX, which virtual machines often hide.
+        and bool(has.get("amx_bf16") or "Intel" not in has["cpu_name"])
     )
 
 
