@@ -91,7 +91,5 @@ __all__ = [
     "train_multitask",
 ]
 
-# Importing fastai sets this off, and a user can do nothing about it.
-warnings.filterwarnings("ignore", "`torch.jit.script` is (deprecated|not supported)")
 # In a notebook, importing `transformers` sets this off, about a progress bar that is never shown.
 warnings.filterwarnings("ignore", "IProgress not found")

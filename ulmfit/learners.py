@@ -53,7 +53,7 @@ class UlmfitLearner(TextLearner):
         self.groups, self.coverage, self.history = list(model.layer_groups()), coverage, history
         self.add_cbs([PlainLosses(), RecordHistory(self.groups)])
 
-    # The text learner's own `load` can run code from the file, and ignores `with_opt`.
+    # The text learner's own `load` can run code from the file.
     load = Learner.load
 
     def load_encoder(self, file: str, device: Any = None) -> Self:
