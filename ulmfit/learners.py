@@ -13,6 +13,7 @@ from fastai.learner import Learner
 from fastai.text.core import BOS
 from fastai.text.learner import LMLearner, TextLearner
 from fastcore.xtras import join_path_file
+from fastprogress import fastprogress
 from torch import Tensor, nn
 
 from ulmfit.callbacks.watching import PlainLosses, RecordHistory
@@ -28,6 +29,9 @@ from ulmfit.optim import FusedAdam, transformer_adam
 
 SHORTEST_SWEEP = 20
 LANGUAGE_MODEL, CLASSIFIER = "language model", "classifier"  # The names of the stages in a history
+
+# The table of epochs has near-white stripes, which hide a dark theme's white text. A clear grey suits both themes.
+fastprogress.html_styles = fastprogress.html_styles.replace("#f8f9fa", "#8882")
 
 
 def check_sweep(steps: int) -> None:
