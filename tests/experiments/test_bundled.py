@@ -1,4 +1,4 @@
-"""Our own runs of the paper's experiments, and the page that reports them."""
+"""Our own runs of the experiments, and the pages that report them."""
 
 import shutil
 from pathlib import Path
@@ -9,25 +9,36 @@ import ulmfit
 from ulmfit.data.catalog import bundled_path
 
 NAMES = ["table2", "table4", "table5", "table6", "table7", "figure4"]
-PAGE = (Path(__file__).parents[2] / "docs/results.md").read_text(encoding="utf-8")
+DOCS = Path(__file__).parents[2] / "docs"
+PAGE = (DOCS / "results.md").read_text(encoding="utf-8")
+
+
+def assert_reported(table, page):
+    for row in table.itertuples():
+        cells = [f"| `{row.recipe}` |", f"| {row.error:.2f} |"]
+        if row.verdict != "reference":
+            cells.append(f"| {row.gap:+.2f} ({row.low:+.2f} to {row.high:+.2f}), {row.verdict} |")
+        assert any(all(cell in line for cell in cells) for line in page.splitlines()), cells
 
 
 def test_the_records_are_whole_and_of_todays_data_weights_and_settings():
-    for name in NAMES:
+    names = [*NAMES, "tune-or-not"]
+    for name in names:
         shutil.copytree(bundled_path("results") / name, Path("runs", name))
-    found = ulmfit.reproduce_several(NAMES, data="trec6", dry_run=True)
-    assert {name: runs.missing for name, runs in found.items()} == {name: [] for name in NAMES}
+    found = ulmfit.reproduce_several(names, data="trec6", dry_run=True)
+    assert {name: runs.missing for name, runs in found.items()} == {name: [] for name in names}
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_the_results_page_has_each_rows_errors_and_gaps(name):
     runs = ulmfit.Comparison.bundled(name).only("trec6")
     for split in ("valid", "test"):
-        for row in runs.table(split=split).itertuples():
-            cells = [f"| `{row.recipe}` |", f"| {row.error:.2f} |"]
-            if row.verdict != "reference":
-                cells.append(f"| {row.gap:+.2f} ({row.low:+.2f} to {row.high:+.2f}), {row.verdict} |")
-            assert any(all(cell in line for cell in cells) for line in PAGE.splitlines()), cells
+        assert_reported(runs.table(split=split), PAGE)
+
+
+@pytest.mark.parametrize("name", ["adaptation", "tune-or-not"])
+def test_the_transfer_page_has_each_rows_error_and_gap(name):
+    assert_reported(ulmfit.Comparison.bundled(name).table(), (DOCS / "transfer.md").read_text(encoding="utf-8"))
 
 
 def test_the_results_page_has_figure_3s_errors():
