@@ -6,6 +6,8 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import pytest
 
+from ulmfit.data.catalog import bundled_path
+
 
 def test_check_describes_the_data(run):
     Path("a.csv").write_text("note,team\ngood film,x\n\nGood  film,y\nbad film,x\ndull film,y\n")
@@ -51,12 +53,18 @@ def test_a_mistake_exits_with_2_and_one_message(run, arguments, message):
     assert printed.err.count("\n") == 1
 
 
-def test_help_does_not_import_the_heavy_libraries():
-    done = subprocess.run(
-        [sys.executable, "-X", "importtime", "-m", "ulmfit", "--help"], capture_output=True, text=True
-    )
+@pytest.mark.parametrize(
+    ("arguments", "unwanted"),
+    [
+        (["--help"], {"torch", "pandas", "numpy"}),
+        (["report", bundled_path("results") / "table4", "--out", "table.md"], {"torch", "sklearn"}),
+    ],
+)
+def test_a_light_command_does_not_import_the_heavy_libraries(arguments, unwanted):
+    command = [sys.executable, "-X", "importtime", "-m", "ulmfit", *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "pretrain" in done.stdout
-    assert not {"torch", "pandas", "numpy"} & {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert not unwanted & {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
 
 
 def test_train_takes_several_sources_and_the_transfer_flags(run, reviews, tiny):

@@ -20,6 +20,9 @@ LABELLED = ("train", *HELD_OUT)
 SPLITS = (*LABELLED, "unlabelled")
 MOST_CLASSES_SHOWN = 20
 
+# A dataclass looks up the names in its annotations, which would import torch. An alias is left unread.
+type Tokenized = dict[Tokenizer | Subwords, Tokens]
+
 
 @dataclass(frozen=True, eq=False)
 class TextData:
@@ -33,7 +36,7 @@ class TextData:
     labelled_only: bool = False  # If set, unlabelled rows are not used at all.
     weights: np.ndarray | None = None  # How much each row counts for a classifier, if not all the same
     added: int = 0  # How many of the last rows came from another source, as unlabelled text or as a target
-    _tokens: dict[Tokenizer | Subwords, Tokens] = field(default_factory=dict)
+    _tokens: Tokenized = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.frame)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.pipeline import make_pipeline
-from sklearn.svm import LinearSVC
+lazy from sklearn.feature_extraction.text import TfidfVectorizer
+lazy from sklearn.pipeline import make_pipeline
+lazy from sklearn.svm import LinearSVC
 
 from ulmfit.data.combining import combine
 from ulmfit.data.dataset import TextData, among, main_keys
@@ -16,7 +16,7 @@ from ulmfit.data.sources import corpus_sources, read_texts
 from ulmfit.data.tables import readable
 from ulmfit.errors import require
 from ulmfit.progress import some
-from ulmfit.transfer.domains import word_counts, word_distances
+lazy from ulmfit.transfer.domains import word_counts, word_distances
 
 TEST_SHARE = 0.3  # Of a data set that has no test rows of its own
 CORPUS_WORDS = 2_000_000
