@@ -1,4 +1,4 @@
-"""Time each command and public function on an input and on ten times that. docs/performance.md has the table."""
+"""Time each command and the main functions on an input and on ten times that. docs/performance.md has the table."""
 
 import shlex
 import subprocess
