@@ -22,7 +22,7 @@ def assert_reported(table, page):
 
 
 def test_the_records_are_whole_and_of_todays_data_weights_and_settings():
-    names = [*NAMES, "tune-or-not"]
+    names = [*NAMES, "figure3", "tune-or-not"]
     for name in names:
         shutil.copytree(bundled_path("results") / name, Path("runs", name))
     found = ulmfit.reproduce_several(names, data="trec6", dry_run=True)
