@@ -70,7 +70,7 @@ class Estimate:
         self.attempt = attempt
         self.paces: dict[tuple, Pace] = {}
         self.seconds: dict[Run, float] = {}
-        self.done = 0.0  # The seconds that were expected of the completed runs
+        self.done: list[float] = []  # The seconds that were expected of each completed run
         counted: set[Step] = set()
         for run, lacking in jobs.waiting.items():
             new = {step for steps in lacking for step in steps} - counted
@@ -107,11 +107,14 @@ class Estimate:
         return len(stage.rates) * stage.epochs * (pace.training * THAWING_SHARES[stage.thawing] + pace.validation)
 
     def strike(self, run: Run, completed: bool) -> None:
-        self.done += self.seconds.pop(run) * completed
+        expected = self.seconds.pop(run)
+        if completed:
+            self.done.append(expected)
 
     def left(self, seconds_so_far: float, workers: int) -> float:
-        """The seconds still to go. With one worker, that is corrected by how far off the estimate has been."""
+        """The seconds still to go. Once there is a completed run for each worker, their pace corrects that."""
         rest = self.seconds.values()
-        if self.done and workers == 1:
-            return sum(rest) * seconds_so_far / self.done
-        return max(sum(rest) / workers, *rest, 0)
+        expected = max(sum(rest) / workers, *rest, 0)
+        if len(self.done) < workers or not sum(self.done):
+            return expected
+        return expected * seconds_so_far * workers / sum(self.done)
