@@ -25,6 +25,14 @@ def test_runs_that_took_three_times_as_long_triple_what_is_left(workers):
     assert estimate.left(30, workers) == pytest.approx(60)
 
 
+def test_one_quick_run_does_not_set_the_pace_of_long_ones():
+    estimate = expecting(1, 100, 100)
+    estimate.strike(0, completed=True)
+    assert estimate.left(2, workers=1) == 200
+    estimate.strike(1, completed=True)
+    assert estimate.left(202, workers=1) == 200
+
+
 def test_a_failed_run_says_nothing_about_the_pace():
     estimate = expecting(10, 10)
     estimate.strike(0, completed=False)

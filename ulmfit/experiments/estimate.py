@@ -22,6 +22,7 @@ WARM_UP_STEPS, MOST_STEPS, MOST_SECONDS = 2, 12, 1.5
 FORWARD_SHARE = 1 / 3  # Of a step's work. It is all that validation and a frozen layer need.
 # Roughly what a run costs, as a share of one with all its layers training throughout
 THAWING_SHARES = {"full": 1, "seq": 0.95, "freez": 0.85, "chain-thaw": 0.8, "last": 0.45}
+TELLING_SHARE = 0.1  # Of all the work. The pace of less, such as one quick run, says little about the rest.
 
 
 class TimeSteps(Callback):
@@ -112,9 +113,9 @@ class Estimate:
             self.done.append(expected)
 
     def left(self, seconds_so_far: float, workers: int) -> float:
-        """The seconds still to go. Once there is a completed run for each worker, their pace corrects that."""
-        rest = self.seconds.values()
+        """The seconds still to go. Once enough is done, with a run for each worker, its pace corrects that."""
+        rest, done = self.seconds.values(), sum(self.done)
         expected = max(sum(rest) / workers, *rest, 0)
-        if len(self.done) < workers or not sum(self.done):
+        if len(self.done) < workers or done <= TELLING_SHARE * (done + sum(rest)):
             return expected
-        return expected * seconds_so_far * workers / sum(self.done)
+        return expected * seconds_so_far * workers / done
