@@ -21,11 +21,11 @@ def assert_reported(table, page):
         assert any(all(cell in line for cell in cells) for line in page.splitlines()), cells
 
 
-def test_the_records_are_whole_and_of_todays_data_weights_and_settings():
-    names = [*NAMES, "figure3", "tune-or-not"]
+@pytest.mark.parametrize(("names", "data"), [([*NAMES, "figure3"], "trec6"), (["tune-or-not"], None)])
+def test_the_records_are_whole_and_of_todays_data_weights_and_settings(names, data):
     for name in names:
         shutil.copytree(bundled_path("results") / name, Path("runs", name))
-    found = ulmfit.reproduce_several(names, data="trec6", dry_run=True)
+    found = ulmfit.reproduce_several(names, data=data, dry_run=True)
     assert {name: runs.missing for name, runs in found.items()} == {name: [] for name in names}
 
 
