@@ -16,7 +16,8 @@ from fastcore.xtras import join_path_file
 from fastprogress import fastprogress
 from torch import Tensor, nn
 
-from ulmfit.callbacks.watching import PlainLosses, RecordHistory
+from ulmfit.callbacks.memory import PlainLosses, ReturnFreedMemory
+from ulmfit.callbacks.watching import RecordHistory
 from ulmfit.data.detokenizer import unmarked
 from ulmfit.data.vocabulary import PAD_ID, UNKNOWN_ID, Coverage
 from ulmfit.decoding import Reader, Rules, pick, sample
@@ -55,7 +56,7 @@ class UlmfitLearner(TextLearner):
             usual = {"opt_func": transformer_adam, "train_bn": False, "moms": (0.95, 0.85, 0.95), "lr": 5e-5}
         super().__init__(dls, model.to(dls.device), splitter=split_groups, **usual | options)
         self.groups, self.coverage, self.history = list(model.layer_groups()), coverage, history
-        self.add_cbs([PlainLosses(), RecordHistory(self.groups)])
+        self.add_cbs([PlainLosses(), ReturnFreedMemory(), RecordHistory(self.groups)])
 
     # The text learner's own `load` can run code from the file.
     load = Learner.load

@@ -20,9 +20,10 @@ from torch import Tensor
 from ulmfit import defaults, storage
 from ulmfit.atomic import replacing
 from ulmfit.callbacks.budget import SpendBudget
+from ulmfit.callbacks.memory import PlainLosses
 from ulmfit.callbacks.sampled_softmax import SampledSoftmax
 from ulmfit.callbacks.teamwork import ShareBatch
-from ulmfit.callbacks.watching import PlainLosses, StopIfDiverged
+from ulmfit.callbacks.watching import StopIfDiverged
 from ulmfit.data.corpus import Corpus
 from ulmfit.data.loading import Source
 from ulmfit.data.sources import corpus_sources

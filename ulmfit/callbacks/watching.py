@@ -37,19 +37,6 @@ class RecordHistory(TrainingCallback):
             self.unfinished = False
 
 
-class PlainLosses(TrainingCallback):
-    """Has fastai's recorder keep each step's loss as a float.
-
-    A small tensor that outlives its step splits the freed memory around it, and the heap grows by megabytes a step.
-    """
-
-    order = 51
-
-    def after_batch(self) -> None:
-        losses = self.learn.recorder.losses
-        losses[-1] = float(losses[-1])
-
-
 class ShowProgress(TrainingCallback):
     """A bar for each epoch and a line after it, on standard error, which fastai's own bars cannot use."""
 

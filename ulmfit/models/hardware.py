@@ -11,6 +11,7 @@ from ulmfit.errors import require
 PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16}
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # From glibc's malloc.h.
+HAS_GLIBC = platform.libc_ver()[0] == "glibc"
 
 
 def check_precision(precision: str) -> None:
@@ -51,7 +52,13 @@ def reuse_freed_memory() -> None:
 
     By default it returns them to the system, and a third of a step goes on faulting the same pages in again.
     """
-    if platform.libc_ver()[0] == "glibc":
+    if HAS_GLIBC:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(M_MMAP_THRESHOLD, 2**29)
         mallopt(M_TRIM_THRESHOLD, 2**30)
+
+
+def return_freed_memory() -> None:
+    """Have glibc give back the buffers that it has kept so far."""
+    if HAS_GLIBC:
+        ctypes.CDLL(None).malloc_trim(0)
