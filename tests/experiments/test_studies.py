@@ -1,3 +1,4 @@
+import re
 import shutil
 from dataclasses import replace
 from itertools import product
@@ -71,8 +72,9 @@ def test_domains_refuses_labels_that_differ(run, reviews, others):
         run("domains", {"a": reviews, "b": others.assign(label=others["label"].str.upper())})
 
 
-def test_multitask_has_a_row_for_each_task(run, reviews, others):
+def test_multitask_has_a_row_for_each_task_and_introduces_each_once(run, reviews, others, capsys):
     runs = run("multitask", {"a": reviews, "b": others}, "single,mixed+uncertainty")
+    assert re.findall(r"^(\w): \d+ train", capsys.readouterr().err, re.MULTILINE) == ["a", "b"]
     assert list(runs.table()["data"]) == [*"aabb"]
     assert [bool(record.epochs("classifier")) for record in runs.records] == [True, False] * 2
 

@@ -49,11 +49,11 @@ def compare(
     seeds, labels = seed_list(seeds), _label_counts(labels)
     runs = []
     for name, source in named_sources(data).items():
-        task = Task(name, source, {"text": text, "label": label, "unlabelled": unlabelled})
+        task = Task(name, source, {"text": text, "label": label, "unlabelled": unlabelled}, inputs)
         task.check_split(split)
         for count in labels:
             for position, (title, recipe) in enumerate(labelled.items()):
-                row = Row(task, count, recipe, inputs)
+                row = Row(task, count, recipe)
                 runs += [Run(Slot(name, title, seed, count, position), row, out) for seed in seeds]
     return Comparison.of(settle(runs, out, scheduler, dry_run, reference=reference, split=split), reference, split)
 

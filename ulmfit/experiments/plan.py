@@ -13,6 +13,7 @@ from ulmfit.data.catalog import ARCHIVES
 from ulmfit.data.combining import JointData
 from ulmfit.data.dataset import LABELLED, TextData, main_keys
 from ulmfit.data.loading import Source, load
+from ulmfit.data.naming import load_each
 from ulmfit.data.sources import corpus_sources, digest_of, read_texts
 from ulmfit.errors import require
 from ulmfit.experiments.records import Setup, Slot, digest, run_key, significant
@@ -22,7 +23,7 @@ from ulmfit.models.hub import PREFIX
 from ulmfit.models.network import Network
 from ulmfit.recipes import Recipe
 from ulmfit.starting_points import origins, starting_point
-from ulmfit.training import introduce, joined, read_tasks
+from ulmfit.training import introduce, joined
 from ulmfit.transfer.adaptation import domain_text
 from ulmfit.tuning import completed
 
@@ -45,6 +46,7 @@ class Task:
     name: str
     source: Source
     options: dict[str, Any]
+    inputs: Inputs
     measures: dict[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -63,7 +65,7 @@ class Task:
     def data(self) -> TextData:
         data = replace(load(self.source, **self.options), name=self.name)
         require(not data.multi_label, f"{self.name} has several labels to a text, and a comparison needs one.")
-        introduce(data)
+        self.inputs.introduce(data)
         return data
 
 
@@ -81,6 +83,9 @@ class Inputs:
             self.kept[key] = work(), about  # While an object is kept, no other has its identity.
         return self.kept[key][0]
 
+    def introduce(self, data: TextData) -> None:
+        self.once(partial(introduce, data), "introduction", data.name, data.fingerprint)
+
     def starts(self, recipe: Recipe) -> list[Network]:
         return [self.once(partial(starting_point, *origin), "start", *origin) for origin in origins(recipe)]
 
@@ -92,7 +97,10 @@ class Row:
     task: Task
     labels: int | None
     asked: Recipe
-    inputs: Inputs
+
+    @property
+    def inputs(self) -> Inputs:
+        return self.task.inputs
 
     @cached_property
     def starts(self) -> list[Network]:
@@ -104,8 +112,11 @@ class Row:
         if self.asked.tasks is None:
             return []
         own, layout = _labelled(self.task.data), self.task.data.layout
-        tasks = self.inputs.once(lambda: read_tasks(self.asked.tasks, layout), "tasks", self.asked.tasks, repr(layout))
-        return [task for task in tasks.values() if _labelled(task) != own]
+        read = partial(load_each, self.asked.tasks, usual=layout)
+        tasks = self.inputs.once(read, "tasks", self.asked.tasks, repr(layout)).values()
+        for task in tasks:
+            self.inputs.introduce(task)
+        return [task for task in tasks if _labelled(task) != own]
 
     def own(self, seed: int) -> TextData:
         """Each seed draws its own balanced set of labels, so that an interval covers the luck of that draw."""

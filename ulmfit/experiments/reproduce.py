@@ -57,7 +57,7 @@ def reproduce_several(
         folder, settings = root if out and len(names) == 1 else root / name, experiment.scale or SCALES[scale]
         arranged = _arranged(experiment, data, scale, options)
         for data_name, source in arranged.tasks.items():
-            make = partial(Task, data_name, source, options, arranged.measures.get(data_name, {}))
+            make = partial(Task, data_name, source, options, inputs, arranged.measures.get(data_name, {}))
             task = inputs.once(make, "task", data_name, source)
             task.check_split(experiment.split)
             kind = _kind(task)
@@ -66,7 +66,7 @@ def reproduce_several(
                 for position, (title, variant) in enumerate(experiment.rows.items()):
                     if title in wanted:
                         recipe = variant.recipe(settings, kind, labels, **arranged.for_settings(variant.changes))
-                        row = Row(task, labels, recipe, inputs)
+                        row = Row(task, labels, recipe)
                         slots = (Slot(data_name, title, seed, labels, position, name, scale) for seed in run_seeds)
                         runs += [Run(slot, row, folder) for slot in slots]
     outcomes = settle(runs, root, scheduler, dry_run)
