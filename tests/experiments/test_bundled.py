@@ -36,7 +36,7 @@ def test_the_results_page_has_each_rows_errors_and_gaps(name):
         assert_reported(runs.table(split=split), PAGE)
 
 
-@pytest.mark.parametrize("name", ["adaptation", "tune-or-not"])
+@pytest.mark.parametrize("name", ["adaptation", "multitask", "tune-or-not"])
 def test_the_transfer_page_has_each_rows_error_and_gap(name):
     assert_reported(ulmfit.Comparison.bundled(name).table(), (DOCS / "transfer.md").read_text(encoding="utf-8"))
 
