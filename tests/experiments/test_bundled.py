@@ -29,14 +29,14 @@ def test_the_records_are_whole_and_of_todays_data_weights_and_settings(names, da
     assert {name: runs.missing for name, runs in found.items()} == {name: [] for name in names}
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_the_results_page_has_each_rows_errors_and_gaps(name):
-    runs = ulmfit.Comparison.bundled(name).only("trec6")
+@pytest.mark.parametrize(("name", "data"), [*((name, "trec6") for name in NAMES), ("table7", "imdb-sample")])
+def test_the_results_page_has_each_rows_errors_and_gaps(name, data):
+    runs = ulmfit.Comparison.bundled(name).only(data)
     for split in ("valid", "test"):
         assert_reported(runs.table(split=split), PAGE)
 
 
-@pytest.mark.parametrize("name", ["adaptation", "multitask", "tune-or-not"])
+@pytest.mark.parametrize("name", ["adaptation", "domains", "multitask", "tune-or-not"])
 def test_the_transfer_page_has_each_rows_error_and_gap(name):
     assert_reported(ulmfit.Comparison.bundled(name).table(), (DOCS / "transfer.md").read_text(encoding="utf-8"))
 
