@@ -1,6 +1,7 @@
 """Our own runs of the experiments, and the pages that report them."""
 
 import shutil
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -29,7 +30,9 @@ def test_the_records_are_whole_and_of_todays_data_weights_and_settings(names, da
     assert {name: runs.missing for name, runs in found.items()} == {name: [] for name in names}
 
 
-@pytest.mark.parametrize(("name", "data"), [*((name, "trec6") for name in NAMES), ("table7", "imdb-sample")])
+@pytest.mark.parametrize(
+    ("name", "data"), [*product(NAMES, ["trec6"]), *product(["table6", "table7"], ["imdb-sample"])]
+)
 def test_the_results_page_has_each_rows_errors_and_gaps(name, data):
     runs = ulmfit.Comparison.bundled(name).only(data)
     for split in ("valid", "test"):
