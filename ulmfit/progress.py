@@ -10,10 +10,15 @@ from typing import Any, TextIO
 from tqdm import tqdm
 
 QUIET = ContextVar("quiet", default=False)
+LOG_SECONDS = 60  # Between the updates that a log file gets
 
 
 def in_notebook() -> bool:
     return type(sys.stderr).__module__.startswith("ipykernel")
+
+
+def on_screen() -> bool:
+    return sys.stderr.isatty() or in_notebook()
 
 
 def stream() -> TextIO:
@@ -21,9 +26,9 @@ def stream() -> TextIO:
     return sys.stdout if in_notebook() else sys.stderr
 
 
-def note(message: str) -> None:
+def note(message: str, even_if_quiet: bool = False) -> None:
     """Tell the user something without breaking a bar that is on screen."""
-    if not QUIET.get():
+    if even_if_quiet or not QUIET.get():
         tqdm.write(message, file=stream())
 
 
@@ -51,7 +56,6 @@ def some(items: Iterable[object], most: int = 10) -> str:
 
 def bar(**options: Any) -> tqdm:
     """A bar that clears itself when done. A log file, which cannot be cleared, gets an update a minute."""
-    on_screen = sys.stderr.isatty() or in_notebook()
-    pace = {"mininterval": 0.2} if on_screen else {"delay": 60, "mininterval": 60, "maxinterval": 60}
+    pace = {"mininterval": 0.2} if on_screen() else dict.fromkeys(("delay", "mininterval", "maxinterval"), LOG_SECONDS)
     columns, rows = shutil.get_terminal_size()  # tqdm hides its bar on a terminal that reports no size.
     return tqdm(file=stream(), leave=False, ncols=columns - 1, nrows=rows, **pace, **options)

@@ -7,7 +7,7 @@ from typing import Self
 from ulmfit.callbacks.base import TrainingCallback
 from ulmfit.errors import DivergedError
 from ulmfit.history import Epoch, Step
-from ulmfit.progress import bar, note
+from ulmfit.progress import LOG_SECONDS, bar, note, on_screen
 
 
 class RecordHistory(TrainingCallback):
@@ -38,9 +38,15 @@ class RecordHistory(TrainingCallback):
 
 
 class ShowProgress(TrainingCallback):
-    """A bar for each epoch and a line after it, on standard error, which fastai's own bars cannot use."""
+    """A bar for each epoch and a line after it, on standard error, which fastai's own bars cannot use.
+
+    A log file shows no bar for a short epoch, so it gets one of the lines a minute even when notes are dropped.
+    """
 
     order = 56
+
+    def __init__(self) -> None:
+        self.logged = time.monotonic()
 
     def before_train(self) -> None:
         self.began = time.monotonic()
@@ -57,7 +63,11 @@ class ShowProgress(TrainingCallback):
         live = [group for group in step.rates if group not in step.frozen]
         training = " to ".join(dict.fromkeys([live[0], live[-1]])) if step.frozen else "all layers"
         scores = "  ".join(f"{name.replace('_', ' ')} {value:.3f}" for name, value in self.epoch_scores().items())
-        note(f"{self.title}  {scores}  {time.monotonic() - self.began:3.0f} s  ({training})")
+        now = time.monotonic()
+        overdue = not on_screen() and now - self.logged >= LOG_SECONDS
+        note(f"{self.title}  {scores}  {now - self.began:3.0f} s  ({training})", even_if_quiet=overdue)
+        if overdue:
+            self.logged = now
 
     def close(self) -> None:
         if "meter" in vars(self):
