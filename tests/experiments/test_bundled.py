@@ -52,3 +52,10 @@ def test_the_results_page_has_figure_3s_errors():
     assert cells.shape == (5, 3)
     for labels, *row in cells.itertuples():
         assert f"| {labels:,} | {' | '.join(row)} |" in PAGE
+
+
+def test_the_results_page_has_each_seed_of_the_fair_table():
+    errors = ulmfit.Comparison.bundled("table7-fair").runs().groupby("recipe")["error"]
+    assert errors.ngroups
+    for recipe, by_seed in errors:
+        assert f"| `{recipe}` | {', '.join(f'{error:.1f}' for error in by_seed)} |" in PAGE
