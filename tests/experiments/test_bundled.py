@@ -54,8 +54,10 @@ def test_the_results_page_has_figure_3s_errors():
         assert f"| {labels:,} | {' | '.join(row)} |" in PAGE
 
 
-def test_the_results_page_has_each_seed_of_the_fair_table():
-    errors = ulmfit.Comparison.bundled("table7-fair").runs().groupby("recipe")["error"]
+def test_the_results_page_has_each_seed_and_gap_of_the_fair_table():
+    runs = ulmfit.Comparison.bundled("table7-fair")
+    assert_reported(runs.table(), PAGE)
+    errors = runs.runs().groupby("recipe")["error"]
     assert errors.ngroups
     for recipe, by_seed in errors:
         assert f"| `{recipe}` | {', '.join(f'{error:.1f}' for error in by_seed)} |" in PAGE
