@@ -43,6 +43,20 @@ def test_each_seed_and_the_mean_are_where_the_table_has_them():
     assert list(drawn["mean"].get_xdata()) == pytest.approx([12.5, 5.5])
 
 
+def test_recipes_keep_their_order_when_the_first_data_set_has_only_some():
+    mistakes = {"scratch": [40], "last": [30], "ulmfit": [10]}
+    some = [record for record in records(mistakes, data="imdb") if record.slot.recipe != "last"]
+    first, _ = Comparison.of([*some, *records(mistakes)]).plot().axes
+    assert [label.get_text() for label in first.get_yticklabels()] == list(mistakes)
+
+
+def test_an_interval_is_drawn_only_over_errors_that_are_possible():
+    runs = Comparison.of(records({"scratch": [20, 90], "ulmfit": [10, 12]}))
+    assert runs.table()["high"].max() > 100
+    (intervals,) = runs.plot().axes[0].collections
+    assert list(intervals.get_segments()[0][:, 0]) == [0, 100]
+
+
 @pytest.mark.parametrize(
     ("experiment", "scale", "data", "panels"),
     [

@@ -103,7 +103,8 @@ class Comparison:
 
     @property
     def recipes(self) -> list[str]:
-        return list(dict.fromkeys(slot.recipe for slot in self.slots))
+        """In the order that they were listed, though one data set may have only some of them."""
+        return list(dict.fromkeys(slot.recipe for slot in sorted(self.slots, key=lambda slot: slot.position)))
 
     @property
     def failed(self) -> list[Missing]:
@@ -184,7 +185,7 @@ class Comparison:
     def plot(self, ax: Axes | None = None, reference: str | None = None, split: str | None = None) -> Figure:
         """The recipes on each data set: each seed, the mean, and the interval of the gap to the reference."""
         view = self.view(reference, split)
-        return plots.plot_recipes(view._rows, view.runs(), view.split, ax)
+        return plots.plot_recipes(view._rows, view.runs(), view.recipes, view.split, ax)
 
     def plot_curves(self, ax: Axes | None = None) -> Figure:
         """The classifier's validation error by epoch, in a band that spans the seeds (the paper's Figure 4)."""

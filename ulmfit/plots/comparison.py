@@ -16,9 +16,9 @@ from ulmfit.plots.training import DRIFT
 POINTS: Look = {"linestyle": "", "markersize": 7}
 
 
-def plot_recipes(table: pd.DataFrame, runs: pd.DataFrame, split: str, ax: Axes | None) -> Figure:
+def plot_recipes(table: pd.DataFrame, runs: pd.DataFrame, order: list[str], split: str, ax: Axes | None) -> Figure:
     """A panel for each data set and a line for each recipe. Published figures for another setup go in a last panel."""
-    places = {recipe: -line for line, recipe in enumerate(table["recipe"].unique())}
+    places = {recipe: -line for line, recipe in enumerate(sorted(table["recipe"].unique(), key=order.index))}
     apart = table[table["paper"].notna() & ~table["like_paper"]]
     tasks = list(table.groupby("task", sort=False))
     axes = panels(ax, len(tasks) + (len(apart) > 0), width=3.6, height=1.9 + 0.33 * len(places))
@@ -46,7 +46,7 @@ def _draw_recipes(axis: Axes, rows: pd.DataFrame, runs: pd.DataFrame, places: di
     axis.plot(runs["error"], runs["recipe"].map(places) - 0.25, "|", color="0.35", markersize=6, label="one seed")
     if rows["gap"].notna().any():
         # Centred on a row's mean, the interval of its gap crosses the reference's line just when it holds zero.
-        ends = (rows["error"] + rows[end] - rows["gap"] for end in ("low", "high"))
+        ends = ((rows["error"] + rows[end] - rows["gap"]).clip(0, 100) for end in ("low", "high"))
         axis.hlines(lines, *ends, color=COLOURS[1], label="95% interval of the gap")
     unsure = rows["verdict"] == "inconclusive"
     for chosen, fill, label in ((~unsure, COLOURS[1], "mean"), (unsure, "white", "mean, gap inconclusive")):
