@@ -30,8 +30,9 @@ PAGES = [
 ]
 TABLES = "tickets.xlsx new.xlsx questions.xlsx last-month.xlsx books.csv dvd.csv electronics.csv new-task.csv"
 CORPORA = "inbox.txt reviews.txt articles.txt articles/a.txt manuals/a.txt"
-# The two studies are pinned to encoders of full size.
-SHORTENING = {"pretrain": ["--epochs", "1"], "table7-distilbert": ["--dry-run"], "encoders": ["--dry-run"]}
+# The two studies are pinned to encoders of full size, and `imdb` is a download.
+DRY_RUNS = {name: ["--dry-run"] for name in ("table7-distilbert", "encoders", "imdb")}
+SHORTENING = {"pretrain": ["--epochs", "1"], **DRY_RUNS}
 
 
 def examples(page):
@@ -43,7 +44,7 @@ def commands(block):
     for line in re.split(r"\n|&&", block):
         words = shlex.split(line, comments=True)
         if words[:1] == ["ulmfit"] and not re.search(r"--scheduler|reproduce.*(--data.*){2}", line):
-            yield [*words[1:], *SHORTENING.get(words[1], []), *SHORTENING.get(words[2], [])]
+            yield [*words[1:], *(option for word in words for option in SHORTENING.get(word, []))]
 
 
 @pytest.fixture

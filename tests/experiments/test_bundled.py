@@ -22,7 +22,10 @@ def assert_reported(table, page):
         assert any(all(cell in line for cell in cells) for line in page.splitlines()), cells
 
 
-@pytest.mark.parametrize(("names", "data"), [([*NAMES, "figure3"], "trec6"), (["tune-or-not"], None)])
+@pytest.mark.parametrize(
+    ("names", "data"),
+    [([*NAMES, "figure3"], "trec6"), (["table4", "table7", "figure4"], "imdb-sample"), (["tune-or-not"], None)],
+)
 def test_the_records_are_whole_and_of_todays_data_weights_and_settings(names, data):
     for name in names:
         shutil.copytree(bundled_path("results") / name, Path("runs", name))
@@ -31,7 +34,12 @@ def test_the_records_are_whole_and_of_todays_data_weights_and_settings(names, da
 
 
 @pytest.mark.parametrize(
-    ("name", "data"), [*product(NAMES, ["trec6"]), *product(["table6", "table7"], ["imdb-sample"])]
+    ("name", "data"),
+    [
+        *product(NAMES, ["trec6"]),
+        *product(["table4", "table6", "table7", "figure4"], ["imdb-sample"]),
+        *product(["table2", "table7"], ["imdb"]),
+    ],
 )
 def test_the_results_page_has_each_rows_errors_and_gaps(name, data):
     runs = ulmfit.Comparison.bundled(name).only(data)

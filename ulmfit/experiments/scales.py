@@ -58,6 +58,7 @@ def _laptop(lm: dict, **classifier: float) -> Recipe:
 
 LITTLE_TEXT = {"lr": 1e-2, "epochs": 3, "batch_size": 16, "dropout": 0.25, "alpha": 2, "beta": 1}
 MUCH_TEXT = {"lr": 1.5e-2, "epochs": 3, "batch_size": 64, "dropout": 0.15, "alpha": 0, "beta": 0}
+FOUR_PASSES = MUCH_TEXT | {"epochs": 4, "batch_size": 128}
 ONE_PASS = MUCH_TEXT | {"epochs": 1}
 
 SCALES = {
@@ -65,7 +66,7 @@ SCALES = {
         recipes={
             "short": _laptop(LITTLE_TEXT, epochs=12, every=1, batch_size=64, word_dropout=0.1, crop=0),
             "long": _laptop(MUCH_TEXT, epochs=6, every=0.4, batch_size=32, word_dropout=0.2, crop=144),
-            "large": _laptop(ONE_PASS, epochs=6, every=0.4, batch_size=64, word_dropout=0.1, crop=0),
+            "large": _laptop(FOUR_PASSES, epochs=6, every=0.4, batch_size=64, word_dropout=0.1, crop=0),
             "huge": _laptop(ONE_PASS, epochs=2, every=0.15, batch_size=64, word_dropout=0.1, crop=0),
         },
         seeds={"short": 5, "long": 3, "large": 1, "huge": 1},
@@ -91,7 +92,7 @@ def _transformer(name: str, discr: float, **classifier: float) -> Scale:
 
 # The studies have one scale each.
 LAPTOP = replace(SCALES["laptop"], seeds=dict.fromkeys(KINDS, 3))
-ON_DOMAIN = SCALES["laptop"].recipes["large"].lm  # One pass over much text
+ON_DOMAIN = SCALES["laptop"].recipes["huge"].lm  # One pass over much text
 FEW_LABELS = _for_every_kind(_laptop(MUCH_TEXT, epochs=12, every=1, batch_size=16, word_dropout=0.2, crop=144))
 MANY_TASKS = _for_every_kind(
     _laptop(MUCH_TEXT | {"batch_size": 32}, epochs=8, every=0.5, batch_size=32, word_dropout=0.1, crop=144)
