@@ -1,6 +1,7 @@
 import math
 from collections import Counter
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -61,6 +62,26 @@ def test_selection_helps_where_it_must_and_a_random_one_does_not(two_sources, ti
     }
     chosen, control = (ulmfit.train(two_sources, "full", nearness=way, **settings) for way in ("select", "random"))
     assert chosen.report.test.accuracy > 0.85 > 0.6 > control.report.test.accuracy
+
+
+def test_weighting_helps_where_it_must(table, tiny):
+    """The far source outvotes the near one. To the model, each text's address is just an unknown word."""
+    numbers = iter(range(2000))
+
+    def texts(size, cue, place):
+        return [f"{cue} {place}.n{number}.org" for number in islice(numbers, size)]
+
+    parts = [(texts(20, "the", "volcano"), None, "unlabelled")]
+    for label, cue, other in (("pos", "good", "bad"), ("neg", "bad", "good")):
+        for size, split in ((200, "train"), (5, "valid"), (9, "test")):
+            parts += [(texts(size, cue, "volcano"), label, split)]
+        parts += [(texts(300, other, "story"), label, "train")]
+    settings = {"pretrained": tiny, "lm": "none", "epochs": 12, "lr": 0.03, "batch_size": 100, "dropout": 0}
+    weighted, plain = (
+        ulmfit.train(table(*parts), "full+stlr", nearness=way, word_dropout=0, precision="fp32", **settings)
+        for way in ("weight", None)
+    )
+    assert weighted.report.test.accuracy > 0.85 > 0.6 > plain.report.test.accuracy
 
 
 def test_weights_multiply_each_texts_loss(reviews, tiny):
