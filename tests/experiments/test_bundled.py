@@ -24,7 +24,11 @@ def assert_reported(table, page):
 
 @pytest.mark.parametrize(
     ("names", "data"),
-    [([*NAMES, "figure3"], "trec6"), (["table4", "table7", "figure4"], "imdb-sample"), (["tune-or-not"], None)],
+    [
+        ([*NAMES, "figure3", "table7-fair"], "trec6"),
+        ([*NAMES[1:], "figure3"], "imdb-sample"),
+        (["tune-or-not"], None),
+    ],
 )
 def test_the_records_are_whole_and_of_todays_data_weights_and_settings(names, data):
     for name in names:
@@ -37,7 +41,7 @@ def test_the_records_are_whole_and_of_todays_data_weights_and_settings(names, da
     ("name", "data"),
     [
         *product(NAMES, ["trec6"]),
-        *product(["table4", "table6", "table7", "figure4"], ["imdb-sample"]),
+        *product(NAMES[1:], ["imdb-sample"]),
         *product(["table2", "table7"], ["imdb"]),
     ],
 )
@@ -52,12 +56,14 @@ def test_the_transfer_page_has_each_rows_error_and_gap(name):
     assert_reported(ulmfit.Comparison.bundled(name).table(), (DOCS / "transfer.md").read_text(encoding="utf-8"))
 
 
-def test_the_results_page_has_figure_3s_errors():
+@pytest.mark.parametrize(("data", "sizes"), [("trec6", 5), ("imdb-sample", 4)])
+def test_the_results_page_has_figure_3s_errors(data, sizes):
     def cell(errors):
         return f"{errors.mean():.1f} ({', '.join(f'{error:.1f}' for error in errors)})"
 
-    cells = ulmfit.Comparison.bundled("figure3").runs().pivot_table("error", "train_rows", "recipe", cell, sort=False)
-    assert cells.shape == (5, 3)
+    runs = ulmfit.Comparison.bundled("figure3").only(data).runs()
+    cells = runs.pivot_table("error", "train_rows", "recipe", cell, sort=False)
+    assert cells.shape == (sizes, 3)
     for labels, *row in cells.itertuples():
         assert f"| {labels:,} | {' | '.join(row)} |" in PAGE
 
